@@ -1,0 +1,52 @@
+# How Keelson's own libraries and programs are declared.
+
+function(keelson_add_directories)
+  foreach(directory IN LISTS ARGN)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${directory}/CMakeLists.txt)
+      add_subdirectory(${directory})
+    endif()
+  endforeach()
+endfunction()
+
+function(keelson_compile_options target)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffunction-sections -fdata-sections
+    # GCC 12 reports both inside correct uses of std::string and std::optional.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
+    $<$<BOOL:${KEELSON_WERROR}>:-Werror>)
+  target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--as-needed)
+endfunction()
+
+# Gives a target an include root that holds one folder and nothing else. A target then sees only
+# the headers of what it links, so an include that points up a layer doesn't compile.
+function(keelson_expose_headers target scope folder as)
+  set(root ${PROJECT_BINARY_DIR}/layers/${target}/${scope})
+  cmake_path(GET as PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${root}/${parent})
+  file(CREATE_LINK ${folder} ${root}/${as} SYMBOLIC)
+  target_include_directories(${target} ${scope} $<BUILD_INTERFACE:${root}>)
+endfunction()
+
+# keelson_library(NAME SOURCES ... [PUBLIC libs...] [PRIVATE libs...]) makes keelson::NAME, whose
+# public headers are include/keelson/NAME/.
+function(keelson_library name)
+  cmake_parse_arguments(arg "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  set(target keelson_${name})
+  add_library(${target} STATIC ${arg_SOURCES})
+  add_library(keelson::${name} ALIAS ${target})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_link_libraries(${target} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  keelson_compile_options(${target})
+  if(EXISTS ${PROJECT_SOURCE_DIR}/include/keelson/${name})
+    keelson_expose_headers(${target} PUBLIC
+      ${PROJECT_SOURCE_DIR}/include/keelson/${name} keelson/${name})
+  endif()
+endfunction()
+
+# keelson_program(NAME SOURCES ... LIBRARIES ...) makes bin/NAME.
+function(keelson_program name)
+  cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
+  keelson_compile_options(${name})
+endfunction()

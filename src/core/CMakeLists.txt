@@ -1,0 +1,5 @@
+keelson_library(core
+  SOURCES
+    result.cpp
+  PUBLIC tl::expected Threads::Threads
+  PRIVATE fmt::fmt)
