@@ -1,4 +1,5 @@
 keelson_test(core_test LABEL core
   SOURCES
+    process_test.cpp
     result_test.cpp
   LIBRARIES keelson::core)
