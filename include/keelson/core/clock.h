@@ -50,7 +50,7 @@ class ManualClock final : public Clock {
   explicit ManualClock(Time start);
   ~ManualClock() override;
 
-  /// Moves both times and wakes whoever is due. Don't hold a lock that a waiter uses.
+  /// Moves both times and wakes whoever is due.
   void advance(Duration duration);
 
   /// Blocks until `count` threads wait for a deadline that is still ahead, so that the next
