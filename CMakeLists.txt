@@ -20,7 +20,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 include(cmake/Targets.cmake)
 include(cmake/Dependencies.cmake)
 
-keelson_add_directories(src/core src/api src/net src/client src/cache src/runtime)
+keelson_add_directories(src/core schema src/api src/net src/client src/cache src/runtime)
 
 if(KEELSON_BUILD_PROGRAMS)
   keelson_add_directories(src/sandbox src/rollout src/cli examples)

@@ -5,17 +5,13 @@
 #include <string>
 #include <string_view>
 
+#include <keelson/api/meta/v1.h>
 #include <keelson/api/resource.h>
+#include <keelson/core/json.h>
 #include <keelson/core/key.h>
 #include <keelson/core/result.h>
 
 namespace keelson {
-
-class Json;
-
-namespace meta::v1 {
-class ObjectMeta;
-}
 
 enum class Encoding { protobuf, json };
 
@@ -88,8 +84,10 @@ class Object {
   void annotation(std::string_view key) const&& = delete;
 
  protected:
-  /// What typed views read: protobuf, whichever encoding the object came in.
-  [[nodiscard]] std::string_view message() const;
+  /// What typed views read: protobuf, whichever encoding the object came in. Nothing if it is of
+  /// another kind.
+  [[nodiscard]] std::string_view view_bytes(std::string_view of_version,
+                                            std::string_view of_kind) const;
 
  private:
   friend struct detail::ObjectAccess;
@@ -102,9 +100,6 @@ namespace detail {
 /// Fails with Code::invalid unless `object` is empty or of the kind that `resource` serves.
 Result<> expect_kind(const Object& object, const Resource& resource);
 
-/// Says that the kind has been checked already.
-struct Unchecked {};
-
 }  // namespace detail
 
 /// `object` as a typed handle such as `core::v1::Pod`, or Code::invalid if it is of another kind.
@@ -115,7 +110,7 @@ template <class T>
     return object;
   } else {
     KEELSON_TRY(detail::expect_kind(object, T::resource()));
-    return T(detail::Unchecked{}, std::move(object));
+    return T(std::move(object));
   }
 }
 

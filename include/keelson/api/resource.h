@@ -33,4 +33,10 @@ struct Resource {
 [[nodiscard]] const Resource* find_builtin_resource(std::string_view api_version,
                                                     std::string_view kind);
 
+namespace detail {
+
+/// For a kind with a typed handle. One that is only a subresource, such as Scale, has no plural.
+const Resource& kind_resource(std::string_view api_version, std::string_view kind);
+
+}  // namespace detail
 }  // namespace keelson

@@ -1,0 +1,206 @@
+#include <algorithm>
+#include <cctype>
+#include <set>
+#include <sstream>
+#include <stdexcept>
+
+#include "generate.h"
+
+namespace keelson::schema {
+namespace {
+
+// Keywords and macros that a JSON name might plausibly be.
+const std::set<std::string> reserved_words = {
+    "and",     "auto",   "bool",     "case",   "class",    "const",  "continue", "default",
+    "delete",  "double", "enum",     "errno",  "explicit", "export", "float",    "for",
+    "if",      "int",    "linux",    "long",   "new",      "not",    "operator", "or",
+    "private", "public", "requires", "return", "short",    "static", "stderr",   "stdin",
+    "stdout",  "switch", "template", "this",   "union",    "unix",   "using",    "virtual"};
+
+// What a typed handle inherits or declares already.
+const std::set<std::string> handle_members = {
+    "annotation", "api_version",    "bytes",           "encoding", "json", "key",
+    "kind",       "managed_fields", "label",           "name",     "ns",   "resource",
+    "uid",        "view_bytes",     "resource_version"};
+
+std::string replace_dots(const std::string& name, const std::string& with) {
+  std::string out;
+  for (const char c : name) out += c == '.' ? with : std::string(1, c);
+  return out;
+}
+
+std::string header_path(const std::string& package) {
+  return "keelson/api/" + replace_dots(package, "/") + ".h";
+}
+
+bool is_handle(const Message& message) {
+  return !message.api_version.empty() && message.fields.at(0).type == "meta.v1.ObjectMeta";
+}
+
+// A field as a view offers it. Those of inlined messages appear on their parent, as in JSON.
+struct Accessor {
+  const Field* field;
+  std::string bytes;  // An expression for the message that holds it.
+};
+
+class HeaderWriter {
+ public:
+  HeaderWriter(const Table& table, std::string package)
+      : table_(table), package_(std::move(package)) {}
+
+  void add(const std::string& full_name, const Message& message) {
+    const std::string name = short_name(full_name);
+    const bool handle = is_handle(message);
+    forwards_ << "class " << name << ";\n";
+    if (handle) {
+      open_handle(name, message);
+    } else {
+      classes_ << "\nclass " << name << " : public View {\n public:\n  using View::View;\n";
+    }
+    std::vector<Accessor> accessors;
+    collect(message,
+            handle ? "view_bytes(\"" + message.api_version + "\", \"" + name + "\")" : "bytes_",
+            accessors);
+    for (const Accessor& accessor : accessors) {
+      // Object offers the metadata of every kind, and keeps managedFields apart.
+      if (handle && accessor.field->name == "metadata") continue;
+      if (name == "ObjectMeta" && accessor.field->name == "managedFields") continue;
+      add_accessor(name, handle, accessor);
+    }
+    classes_ << "};\n";
+  }
+
+  [[nodiscard]] std::string text() const {
+    std::ostringstream out;
+    out << "// Generated from schema/kubernetes.txt. keelson/api/view.h says how views behave.\n"
+        << "#pragma once\n\n";
+    for (const std::string& path : includes_) out << "#include <" << path << ">\n";
+    out << "\nnamespace keelson::" << replace_dots(package_, "::") << " {\n\n"
+        << forwards_.str() << classes_.str() << '\n'
+        << definitions_.str() << "\n}\n";
+    return out.str();
+  }
+
+ private:
+  void open_handle(const std::string& name, const Message& message) {
+    includes_.insert("keelson/api/object.h");
+    classes_ << "\nclass " << name << " : public Object {\n public:\n"
+             << "  " << name << "() = default;\n"
+             << "  /// Of an object of another kind, only the metadata shows. object_cast checks.\n"
+             << "  explicit " << name << "(Object object) : Object(std::move(object)) {}\n"
+             << "  static const Resource& resource() { return detail::kind_resource(\""
+             << message.api_version << "\", \"" << name << "\"); }\n";
+  }
+
+  void collect(const Message& message, const std::string& bytes, std::vector<Accessor>& out) const {
+    for (const Field& field : message.fields) {
+      if (field.inlined) {
+        collect(table_.at(field.type),
+                "detail::bytes_at(" + bytes + ", " + std::to_string(field.number) + ")", out);
+      } else {
+        out.push_back({&field, bytes});
+      }
+    }
+  }
+
+  std::string value_type(const Field& field) {
+    static const std::map<std::string, std::string> scalars = {{"string", "std::string_view"},
+                                                               {"bytes", "std::string_view"},
+                                                               {"bool", "bool"},
+                                                               {"int32", "std::int32_t"},
+                                                               {"int64", "std::int64_t"},
+                                                               {"real", "double"},
+                                                               {"time", "Time"},
+                                                               {"micro_time", "Time"},
+                                                               {"quantity", "Quantity"},
+                                                               {"int_or_string", "IntOrString"},
+                                                               {"raw", "RawJson"}};
+    if (!field.is_message()) return scalars.at(field.type);
+    if (package_of(field.type) == package_) return short_name(field.type);
+    includes_.insert(header_path(package_of(field.type)));
+    return "::keelson::" + replace_dots(field.type, "::");
+  }
+
+  void add_accessor(const std::string& owner, bool handle, const Accessor& accessor) {
+    const Field& field = *accessor.field;
+    const std::string name = accessor_name(field.name);
+    if (handle && handle_members.contains(name)) {
+      throw std::runtime_error(owner + "." + field.name + " would hide a member of Object");
+    }
+    const std::string at = "(" + accessor.bytes + ", " + std::to_string(field.number) + ")";
+    const std::string value = value_type(field);
+    const bool text = value == "std::string_view";
+    const bool may_be_absent = field.shape == Shape::pointer || value == "Time" ||
+                               value == "Quantity" || value == "IntOrString";
+
+    std::string type = value;
+    std::string body = "detail::value_at<" + value + ">" + at;
+    if (field.shape == Shape::list || field.shape == Shape::map) {
+      type = (field.shape == Shape::list ? "Repeated<" : "Map<") + value + ">";
+      body = type + at;
+    } else if (text) {
+      body = "detail::bytes_at" + at;
+    } else if (field.is_message() || field.type == "raw") {
+      body = type + "(detail::bytes_at" + at + ")";
+    } else if (may_be_absent) {
+      type = "std::optional<" + value + ">";
+      body = "detail::optional_at<" + value + ">" + at;
+    }
+
+    if (!field.merge_key.empty()) classes_ << "  /// Merged by `" << field.merge_key << "`.\n";
+    define(owner, type, name + (handle ? "() const&" : "() const"), body);
+    if (handle) classes_ << "  void " << name << "() const&& = delete;\n";
+    if (text && field.shape == Shape::pointer) {
+      const std::string stem = name.ends_with('_') ? name.substr(0, name.size() - 1) : name;
+      define(owner, "bool", "has_" + stem + "() const", "detail::has_field" + at);
+    }
+  }
+
+  // Bodies follow all the classes, which may refer to each other in a cycle.
+  void define(const std::string& owner, const std::string& type, const std::string& signature,
+              const std::string& body) {
+    classes_ << "  " << type << ' ' << signature << ";\n";
+    definitions_ << "inline " << type << ' ' << owner << "::" << signature << " { return " << body
+                 << "; }\n";
+  }
+
+  const Table& table_;
+  std::string package_;
+  std::set<std::string> includes_ = {"keelson/api/view.h"};
+  std::ostringstream forwards_;
+  std::ostringstream classes_;
+  std::ostringstream definitions_;
+};
+
+}  // namespace
+
+std::string accessor_name(const std::string& json_name) {
+  if (json_name == "namespace") return "ns";
+  if (json_name == "openAPIV3Schema") return "open_api_v3_schema";
+  const auto at = [&](std::size_t i) {
+    return static_cast<unsigned char>(i < json_name.size() ? json_name[i] : '\0');
+  };
+  std::string name;
+  for (std::size_t i = 0; i < json_name.size(); ++i) {
+    // A capital starts a word, unless it continues an acronym. The `s` of `IPs` starts none.
+    const bool plural = at(i + 1) == 's' && !std::islower(at(i + 2));
+    const bool starts_word = i > 0 && std::isupper(at(i)) &&
+                             (!std::isupper(at(i - 1)) || (std::islower(at(i + 1)) && !plural));
+    if ((starts_word || !std::isalnum(at(i))) && !name.empty() && !name.ends_with('_')) name += '_';
+    if (std::isalnum(at(i))) name += static_cast<char>(std::tolower(at(i)));
+  }
+  return reserved_words.contains(name) ? name + "_" : name;
+}
+
+std::map<std::string, std::string> generate_views(const Table& table) {
+  std::map<std::string, HeaderWriter> writers;
+  for (const auto& [name, message] : table) {
+    const std::string package = package_of(name);
+    writers.try_emplace(package, table, package).first->second.add(name, message);
+  }
+  std::map<std::string, std::string> headers;
+  for (const auto& [package, writer] : writers) headers[header_path(package)] = writer.text();
+  return headers;
+}
+
+}  // namespace keelson::schema

@@ -1,0 +1,31 @@
+set(table ${PROJECT_SOURCE_DIR}/schema/kubernetes.txt)
+set(generated ${PROJECT_BINARY_DIR}/generated)
+
+# One header for each package of the table: core.v1.Pod is in keelson/api/core/v1.h.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})
+file(STRINGS ${table} headers REGEX "^[a-z]")
+list(TRANSFORM headers REPLACE "^([a-z0-9_]+)\\.([a-z0-9]+)\\..*" "keelson/api/\\1/\\2.h")
+list(REMOVE_DUPLICATES headers)
+list(TRANSFORM headers PREPEND ${generated}/include/)
+
+add_custom_command(
+  OUTPUT ${generated}/types.cpp ${headers}
+  COMMAND keelson-generate ${table} ${generated}
+  DEPENDS keelson-generate ${table}
+  COMMENT "Generating views of the Kubernetes types"
+  VERBATIM)
+
+keelson_library(api
+  SOURCES
+    from_json.cpp
+    json_span.cpp
+    object.cpp
+    resource.cpp
+    to_json.cpp
+    view.cpp
+    ${generated}/types.cpp
+  PUBLIC keelson::core
+  PRIVATE simdjson::simdjson)
+target_include_directories(keelson_api
+  PUBLIC $<BUILD_INTERFACE:${generated}/include>
+  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

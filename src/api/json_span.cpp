@@ -1,0 +1,65 @@
+#include "json_span.h"
+
+#include <cstddef>
+#include <optional>
+
+// simdjson's tree doesn't say where in the text a value stood.
+namespace keelson::detail {
+namespace {
+
+// From an opening quote to the closing one.
+std::size_t closing_quote(std::string_view text, std::size_t at) {
+  for (++at; at < text.size() && text[at] != '"'; ++at) {
+    if (text[at] == '\\') ++at;
+  }
+  return at;
+}
+
+// The comma or brace that ends the member at `at`.
+std::size_t member_end(std::string_view text, std::size_t at) {
+  for (int depth = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '"') {
+      at = closing_quote(text, at);
+    } else if (c == '{' || c == '[') {
+      ++depth;
+    } else if (c == '}' || c == ']') {
+      if (depth-- == 0) return at;
+    } else if (c == ',' && depth == 0) {
+      return at;
+    }
+  }
+  return text.size();
+}
+
+// The brace or comma before a member of the object that opens at `at`.
+std::optional<std::size_t> find_member(std::string_view text, std::size_t at,
+                                       std::string_view quoted_name) {
+  while (at < text.size() && text[at] != '}') {
+    const std::size_t name = text.find_first_not_of(" \t\r\n", at + 1);
+    if (name == std::string_view::npos) break;
+    if (text.substr(name).starts_with(quoted_name)) return at;
+    at = member_end(text, name);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string_view find_managed_fields(std::string_view text) {
+  const auto metadata = find_member(text, text.find('{'), "\"metadata\"");
+  if (!metadata) return {};
+  const std::size_t brace = text.find_first_not_of(" \t\r\n", text.find(':', *metadata) + 1);
+  if (brace == std::string_view::npos || text[brace] != '{') return {};
+  const auto before = find_member(text, brace, "\"managedFields\"");
+  if (!before) return {};
+  std::size_t begin = *before;
+  std::size_t end = member_end(text, begin + 1);
+  if (text[begin] == '{') {
+    ++begin;
+    if (end < text.size() && text[end] == ',') ++end;
+  }
+  return text.substr(begin, end - begin);
+}
+
+}  // namespace keelson::detail
