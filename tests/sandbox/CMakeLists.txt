@@ -1,0 +1,4 @@
+keelson_test(sandbox_cluster_test LABEL sandbox
+  SOURCES
+    cluster_test.cpp
+  LIBRARIES keelson::test_support)
