@@ -7,7 +7,7 @@
 
 namespace keelson::schema {
 
-/// A header of views for each package, by the path under which it is included.
+/// By path: a header of views for each package under `include/`, and `views.cpp`.
 std::map<std::string, std::string> generate_views(const Table& table);
 
 /// The source that defines what src/api/types.h declares.

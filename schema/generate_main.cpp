@@ -33,7 +33,7 @@ int main(int argc, char** argv) {
     const auto table = keelson::schema::read_table(in);
     const std::filesystem::path folder = argv[2];
     for (const auto& [path, text] : keelson::schema::generate_views(table)) {
-      update_file(folder / "include" / path, text);
+      update_file(folder / path, text);
     }
     update_file(folder / "types.cpp", keelson::schema::generate_types(table));
   } catch (const std::exception& error) {

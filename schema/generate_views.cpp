@@ -43,9 +43,9 @@ struct Accessor {
   std::string bytes;  // An expression for the message that holds it.
 };
 
-class HeaderWriter {
+class PackageWriter {
  public:
-  HeaderWriter(const Table& table, std::string package)
+  PackageWriter(const Table& table, std::string package)
       : table_(table), package_(std::move(package)) {}
 
   void add(const std::string& full_name, const Message& message) {
@@ -70,18 +70,23 @@ class HeaderWriter {
     classes_ << "};\n";
   }
 
-  [[nodiscard]] std::string text() const {
+  [[nodiscard]] std::string header() const {
     std::ostringstream out;
     out << "// Generated from schema/kubernetes.txt. keelson/api/view.h says how views behave.\n"
         << "#pragma once\n\n";
     for (const std::string& path : includes_) out << "#include <" << path << ">\n";
-    out << "\nnamespace keelson::" << replace_dots(package_, "::") << " {\n\n"
-        << forwards_.str() << classes_.str() << '\n'
-        << definitions_.str() << "\n}\n";
-    return out.str();
+    return out.str() + in_namespace(forwards_.str() + classes_.str());
+  }
+
+  [[nodiscard]] std::string source() const {
+    return "\n#include <" + header_path(package_) + ">\n" + in_namespace(definitions_.str());
   }
 
  private:
+  [[nodiscard]] std::string in_namespace(const std::string& code) const {
+    return "\nnamespace keelson::" + replace_dots(package_, "::") + " {\n\n" + code + "\n}\n";
+  }
+
   void open_handle(const std::string& name, const Message& message) {
     includes_.insert("keelson/api/object.h");
     classes_ << "\nclass " << name << " : public Object {\n public:\n"
@@ -156,12 +161,11 @@ class HeaderWriter {
     }
   }
 
-  // Bodies follow all the classes, which may refer to each other in a cycle.
+  // Inline bodies would instantiate hundreds of templates wherever a header is included.
   void define(const std::string& owner, const std::string& type, const std::string& signature,
               const std::string& body) {
     classes_ << "  " << type << ' ' << signature << ";\n";
-    definitions_ << "inline " << type << ' ' << owner << "::" << signature << " { return " << body
-                 << "; }\n";
+    definitions_ << type << ' ' << owner << "::" << signature << " { return " << body << "; }\n";
   }
 
   const Table& table_;
@@ -193,14 +197,18 @@ std::string accessor_name(const std::string& json_name) {
 }
 
 std::map<std::string, std::string> generate_views(const Table& table) {
-  std::map<std::string, HeaderWriter> writers;
+  std::map<std::string, PackageWriter> writers;
   for (const auto& [name, message] : table) {
     const std::string package = package_of(name);
     writers.try_emplace(package, table, package).first->second.add(name, message);
   }
-  std::map<std::string, std::string> headers;
-  for (const auto& [package, writer] : writers) headers[header_path(package)] = writer.text();
-  return headers;
+  std::map<std::string, std::string> files;
+  std::string& source = files["views.cpp"] = "// Generated from schema/kubernetes.txt.\n";
+  for (const auto& [package, writer] : writers) {
+    files["include/" + header_path(package)] = writer.header();
+    source += writer.source();
+  }
+  return files;
 }
 
 }  // namespace keelson::schema

@@ -9,7 +9,7 @@ list(REMOVE_DUPLICATES headers)
 list(TRANSFORM headers PREPEND ${generated}/include/)
 
 add_custom_command(
-  OUTPUT ${generated}/types.cpp ${headers}
+  OUTPUT ${generated}/types.cpp ${generated}/views.cpp ${headers}
   COMMAND keelson-generate ${table} ${generated}
   DEPENDS keelson-generate ${table}
   COMMENT "Generating views of the Kubernetes types"
@@ -24,6 +24,7 @@ keelson_library(api
     to_json.cpp
     view.cpp
     ${generated}/types.cpp
+    ${generated}/views.cpp
   PUBLIC keelson::core
   PRIVATE simdjson::simdjson)
 target_include_directories(keelson_api

@@ -65,8 +65,9 @@ class Subscription {
   Subscription& operator=(Subscription&& other) noexcept;
   ~Subscription();
 
-  /// Waits until the handlers have nothing left to handle. False if stopped.
-  bool wait_idle(std::stop_token stop = {}) const;
+  /// Waits until the handlers have dealt with all that the store showed when this was called. After
+  /// `wait_synced`, that includes the first list. False if stopped.
+  bool wait_caught_up(std::stop_token stop = {}) const;
 
   /// The number of changes that wait for the handlers.
   [[nodiscard]] std::size_t backlog() const;
