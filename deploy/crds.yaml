@@ -1,0 +1,523 @@
+# The kinds of sharded rollouts, with kube-sharding's names. `keelson install` applies this file,
+# and so can `kubectl apply --server-side -f`. It is one List so that the kinds can share anchors.
+#
+# Some fields are accepted and kept but have no effect. The FieldsIgnored condition
+# names those that an object uses.
+apiVersion: v1
+kind: List
+items:
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: rollingsets.carbon.taobao.com
+    labels: &labels
+      app.kubernetes.io/part-of: keelson
+  spec:
+    group: carbon.taobao.com
+    scope: Namespaced
+    names:
+      kind: RollingSet
+      plural: rollingsets
+      singular: rollingset
+      shortNames: [rset]
+      categories: [keelson]
+    versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+        scale:
+          specReplicasPath: .spec.replicas
+          statusReplicasPath: .status.replicas
+          labelSelectorPath: .status.labelSelector
+      additionalPrinterColumns:
+      - {name: Desired, type: integer, jsonPath: .spec.replicas}
+      - {name: Current, type: integer, jsonPath: .status.replicas}
+      - &updated-column {name: Updated, type: integer, jsonPath: .status.updatedReplicas}
+      - &ready-column {name: Ready, type: integer, jsonPath: .status.readyReplicas}
+      - &state-column
+        name: State
+        type: string
+        jsonPath: .status.conditions[?(@.type=="Progressing")].reason
+      - &age-column {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      - {name: Version, type: string, jsonPath: .status.version, priority: 1}
+      - &message-column
+        name: Message
+        type: string
+        jsonPath: .status.conditions[?(@.type=="Progressing")].message
+        priority: 1
+      schema:
+        openAPIV3Schema:
+          description: N replicas of one pod template, updated in place within a budget.
+          type: object
+          required: [spec]
+          properties:
+            spec:
+              type: object
+              required: [replicas, template]
+              properties:
+                <<: &plan
+                  <<: &timing
+                    minReadySeconds:
+                      description: How long a pod must be ready before it counts. 30 if absent.
+                      type: integer
+                      minimum: 0
+                      maximum: 86400
+                    drainDelaySeconds:
+                      description: >-
+                        How long a pod stays unready before it is restarted or deleted, so that
+                        clients stop using it. 3 if absent.
+                      type: integer
+                      minimum: 0
+                      maximum: 86400
+                    processMatchTimeout:
+                      description: >-
+                        Seconds that a pod may stay unready before the rollout reports
+                        ProgressDeadlineExceeded. 600 if absent or 0.
+                      type: integer
+                      minimum: 0
+                      maximum: 31536000
+                    warmupSeconds: &ignored-count
+                      description: Accepted, without effect.
+                      type: integer
+                      minimum: 0
+                    resourceMatchTimeout: *ignored-count
+                    workerReadyTimeout: *ignored-count
+                    delayDeleteBackupSeconds: *ignored-count
+                    updatePlanTimestamp: *ignored-count
+                    recoverStrategy: &ignored-text
+                      description: Accepted, without effect.
+                      type: string
+                    brokenRecoverQuotaConfig:
+                      description: Accepted, without effect.
+                      type: object
+                      properties:
+                        maxFailedCount: {type: integer, minimum: 0}
+                        timeWindow: {type: integer, minimum: 0}
+                    restartAfterResourceChange: &ignored-flag
+                      description: Accepted, without effect.
+                      type: boolean
+                    updatingGracefully: *ignored-flag
+                  template: &template
+                    description: >-
+                      The pod, as in a Deployment. A change of container images alone happens in
+                      place; any other change replaces pods. The whole template is checked by a
+                      dry run before any pod is touched.
+                    type: object
+                    required: [spec]
+                    x-kubernetes-map-type: atomic
+                    properties:
+                      metadata: &metadata
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          labels: &strings {type: object, additionalProperties: {type: string}}
+                          annotations: *strings
+                      spec:
+                        type: object
+                        required: [containers]
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          containers:
+                            type: array
+                            minItems: 1
+                            items:
+                              type: object
+                              required: [name, image]
+                              x-kubernetes-preserve-unknown-fields: true
+                              properties:
+                                name: {type: string, minLength: 1, maxLength: 63}
+                                image: {type: string, minLength: 1}
+                  signature: &signature
+                    description: >-
+                      The data version. A change is a new version that rolls with no restart. It is
+                      not delivered to the application.
+                    type: string
+                  userDefVersion: &user-version
+                    description: A free tag, echoed in the status.
+                    type: string
+                  shardGroupVersion: &written-text
+                    description: Written by the controller.
+                    type: string
+                  version: *written-text
+                  resVersion: *written-text
+                  selector: &selector
+                    description: Its matchLabels are added to each pod.
+                    type: object
+                    x-kubernetes-map-type: atomic
+                    properties:
+                      matchLabels: *strings
+                      matchExpressions:
+                        type: array
+                        items:
+                          type: object
+                          required: [key, operator]
+                          properties:
+                            key: {type: string}
+                            operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                            values: &names {type: array, items: {type: string}}
+                  customInfo: *ignored-text
+                  compressedCustomInfo: *ignored-text
+                  cm2TopoInfo: *ignored-text
+                  online: *ignored-flag
+                  preload: *ignored-flag
+                  rowComplete: *ignored-flag
+                  isDaemonSet: *ignored-flag
+                  bufferSelector: &ignored-object
+                    description: Accepted, without effect.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                replicas: &replicas
+                  description: N, the number of replicas.
+                  type: integer
+                  minimum: 0
+                  maximum: 100000
+                strategy: &strategy
+                  type: object
+                  properties:
+                    type: {description: Every strategy is a rolling update., type: string}
+                    rollingUpdate:
+                      type: object
+                      properties:
+                        maxUnavailable: &max-unavailable
+                          description: >-
+                            How many replicas an update may take out of service: a count, or a
+                            percentage rounded down. 25% if absent.
+                          x-kubernetes-int-or-string: true
+                          pattern: ^(100|[0-9]{1,2})%$
+                          minimum: 0
+                          maximum: 100000
+                        maxSurge: &max-surge
+                          description: >-
+                            How many pods may exist beyond N: a count, or a percentage rounded up.
+                            10% if absent, and at least 1 where maxUnavailable rounds to 0.
+                          x-kubernetes-int-or-string: true
+                          pattern: ^[0-9]{1,4}%$
+                          minimum: 0
+                          maximum: 100000
+                latestVersionRatio:
+                  description: The percentage of replicas on the newest version. 100 if absent.
+                  type: integer
+                  minimum: 0
+                  maximum: 100
+                latestVersionCarryStrategy: &carry
+                  description: How the newest version's share is rounded. Ceil if absent.
+                  type: string
+                  enum: [Ceil, Floor, ""]
+                rollingStrategy: &drain-order
+                  description: >-
+                    Which old version gives up replicas first: the least ready (lessFirst, if
+                    absent), the newest or the oldest.
+                  type: string
+                  enum: [lessFirst, latestFirst, oldFirst, ""]
+                paused: &paused
+                  description: Stops rolling and scaling. Lost replicas are still replaced.
+                  type: boolean
+                healthCheckerConfig: &health
+                  description: Health comes from the pod's own readiness, whatever the type.
+                  type: object
+                  properties:
+                    type: {type: string, enum: [DefaultHealth, Lv7Health, AdvanceLv7Health, ""]}
+                    lv7Config:
+                      type: object
+                      properties:
+                        path: {type: string}
+                        port: {x-kubernetes-int-or-string: true}
+                        lostCountThreshold: {type: integer, minimum: 0}
+                        lostTimeout: {type: integer, minimum: 0}
+                instanceID: *ignored-text
+                checkSum: *ignored-text
+                predictInfo: *ignored-text
+                groupRS: *ignored-text
+                subrsRatioVersion: *ignored-text
+                dependencyLevel: *ignored-count
+                paddedLatestVersionRatio: *ignored-count
+                subrsCanRollback: *ignored-flag
+                subrsPaused: *ignored-flag
+                gangVersionPlan: *ignored-object
+                versionHoldMatrix: *ignored-object
+                versionHoldMatrixPercent: *ignored-object
+                versionDependencyReady: *ignored-object
+                versionDependencyReadyPercent: *ignored-object
+                capacity: *ignored-object
+                scaleSchedulePlan: *ignored-object
+                scaleConfig: *ignored-object
+                subrsLatestVersionRatio: *ignored-object
+                subrsBlackList: *names
+                daemonSetReplicas: {x-kubernetes-int-or-string: true}
+            status:
+              type: object
+              # What kube-sharding wrote stays readable.
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                <<: &progress
+                  observedGeneration: &count {type: integer}
+                  conditions: &conditions
+                    type: array
+                    items:
+                      type: object
+                      required: [type, status]
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        type: &text {type: string}
+                        status: {type: string, enum: ["True", "False", Unknown]}
+                        reason: *text
+                        message: *text
+                        observedGeneration: *count
+                        lastTransitionTime: {type: string, format: date-time, nullable: true}
+                  complete:
+                    description: N available replicas on the newest version, and no others.
+                    type: boolean
+                  replicas: {description: Replicas that are not on their way out., type: integer}
+                  updatedReplicas: {description: Those on the newest version., type: integer}
+                  readyReplicas: {description: Those ready for minReadySeconds., type: integer}
+                  capacityPercent:
+                    description: The sum, across versions, of the weakest shard's ready share.
+                    type: number
+                  floorPercent:
+                    description: The capacity below which no update goes.
+                    type: number
+                  shards:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name: *text
+                        replicas: {description: N., type: integer}
+                        goal: {description: How many belong on the newest version., type: integer}
+                        waiting: {description: Why the shard is not there yet., type: string}
+                        versions:
+                          description: Newest first.
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              version: *text
+                              replicas: *count
+                              readyReplicas: *count
+                  ledger:
+                    description: The controller's own record. docs/architecture.md explains it.
+                    type: object
+                    x-kubernetes-map-type: atomic
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      format: *count
+                workers: *count
+                availableReplicas: {description: Replicas that are ready now., type: integer}
+                unavailableReplicas: *count
+                allocatedReplicas: {description: Replicas that have a node., type: integer}
+                releasingReplicas: *count
+                releasingWorkers: *count
+                versionCount: *count
+                serviceReady: &flag {type: boolean}
+                version: *text
+                userDefVersion: *text
+                labelSelector: *text
+                groupVersionStatusMap:
+                  type: object
+                  x-kubernetes-map-type: atomic
+                  additionalProperties:
+                    type: object
+                    properties:
+                      version: *text
+                      replicas: *count
+                      readyReplicas: *count
+                      dataReadyReplicas: *count
+
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: shardgroups.carbon.taobao.com
+    labels: *labels
+  spec:
+    group: carbon.taobao.com
+    scope: Namespaced
+    names:
+      kind: ShardGroup
+      plural: shardgroups
+      singular: shardgroup
+      shortNames: [sg]
+      categories: [keelson]
+    versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+      - {name: Replicas, type: integer, jsonPath: .status.replicas}
+      - *updated-column
+      - *ready-column
+      - {name: Capacity%, type: number, jsonPath: .status.capacityPercent}
+      - {name: Floor%, type: number, jsonPath: .status.floorPercent}
+      - *state-column
+      - *age-column
+      - {name: Version, type: string, jsonPath: .status.shardGroupVersion, priority: 1}
+      - *message-column
+      schema:
+        openAPIV3Schema:
+          description: The shards of one service, each a RollingSet, updated in step.
+          type: object
+          required: [spec]
+          properties:
+            spec:
+              type: object
+              properties:
+                <<: *timing
+                strategy:
+                  description: May be left out.
+                  type: string
+                  enum: [rollingSet, ""]
+                latestPercent:
+                  description: >-
+                    The percentage of each shard on the newest version. If absent it is 0, and a
+                    change is held until it is set.
+                  type: integer
+                  minimum: 0
+                  maximum: 100
+                maxUnavailable:
+                  <<: *max-unavailable
+                  description: >-
+                    How much capacity an update may take, and each shard's default: a percentage,
+                    or a count of the smallest shard's replicas. 25% if absent.
+                maxSurge: *max-surge
+                latestVersionCarryStrategy: *carry
+                rollingStrategy: *drain-order
+                paused: *paused
+                selector: *selector
+                shardTemplates:
+                  description: The shards, by key. Each becomes the RollingSet <group>.<key>.
+                  type: object
+                  maxProperties: 4096
+                  additionalProperties:
+                    type: object
+                    required: [shardSpec]
+                    properties:
+                      apiVersion: *text
+                      kind: *text
+                      metadata:
+                        <<: *metadata
+                        description: Labels and annotations for the RollingSet.
+                      shardSpec:
+                        type: object
+                        required: [template]
+                        properties:
+                          replicas:
+                            <<: *replicas
+                            description: >-
+                              N. Scaling the shard's RollingSet overrides it until it next changes.
+                              1 if absent.
+                          template: *template
+                          strategy: *strategy
+                          signature: *signature
+                          userDefVersion: *user-version
+                          healthCheckerConfig: *health
+                          dependencyLevel: *ignored-count
+                          customInfo: *ignored-text
+                          compressedCustomInfo: *ignored-text
+                          cm2TopoInfo: *ignored-text
+                          preload: *ignored-flag
+                          online: *ignored-flag
+                          updatingGracefully: *ignored-flag
+                compressedShardTemplates:
+                  description: shardTemplates as JSON, gzipped and in base64. The plain field wins.
+                  type: string
+                rollingVersion: *ignored-text
+                appStopCmd: *ignored-text
+                appStopTimeout: *ignored-count
+                appReadyTimeout: *ignored-count
+                autoRecovery: *ignored-flag
+                scaleStrategy: *ignored-object
+                scaleConfig: *ignored-object
+                extension: *ignored-object
+            status:
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                <<: *progress
+                shardGroupVersion: *text
+                phase: {description: Rolling or Running., type: string}
+                shardNames: *names
+                onceCompletedShardNames:
+                  <<: *names
+                  description: The shards that count toward the capacity.
+
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: workernodes.carbon.taobao.com
+    labels: *labels
+  spec:
+    group: carbon.taobao.com
+    scope: Namespaced
+    names:
+      kind: WorkerNode
+      plural: workernodes
+      singular: workernode
+      shortNames: [wn]
+      categories: [keelson]
+    versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+      - {name: Version, type: string, jsonPath: .status.version}
+      - {name: Phase, type: string, jsonPath: .status.phase}
+      - name: State
+        type: string
+        jsonPath: .status.conditions[?(@.type=="Complete")].reason
+      - {name: IP, type: string, jsonPath: .status.ip}
+      - *age-column
+      - {name: Pod, type: string, jsonPath: .status.entityName, priority: 1}
+      - {name: Host, type: string, jsonPath: .status.hostIP, priority: 1}
+      schema:
+        openAPIV3Schema:
+          description: One pod of a RollingSet, and its state.
+          type: object
+          required: [spec]
+          properties:
+            spec:
+              type: object
+              required: [template]
+              properties:
+                <<: *plan
+                dependencyReady: *ignored-flag
+                toDelete: *ignored-flag
+                releasing: *ignored-flag
+                reclaim: *ignored-flag
+                isSpot: *ignored-flag
+                deletionCost: {type: integer}
+                ownerGeneration: *count
+                workerMode: *ignored-text
+                resourcePool: *ignored-text
+                standbyHours: *ignored-text
+                backupOfPod:
+                  type: object
+                  properties: {name: *text, uid: *text}
+            status:
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                observedGeneration: *count
+                conditions: *conditions
+                version: {description: The version that the pod runs., type: string}
+                entityName: {description: The pod's name., type: string}
+                entityUid: *text
+                ip: *text
+                hostIP: *text
+                phase: {description: "Pending, Running, Terminated, Failed or Unknown.", type: string}
+                allocStatus:
+                  description: UNASSIGNED, ASSIGNED, OFFLINING, RELEASING or LOST.
+                  type: string
+                healthStatus: {description: "HT_UNKNOWN, HT_ALIVE or HT_DEAD.", type: string}
+                serviceStatus: {description: SVT_AVAILABLE or SVT_UNAVAILABLE., type: string}
+                processStep: {description: The last step of an update that it passed., type: string}
+                resourceMatch: *flag
+                processMatch: *flag
+                processReady: *flag
+                workerReady: *flag
+                serviceOffline: *flag
+                complete: {description: Ready for minReadySeconds on its version., type: boolean}

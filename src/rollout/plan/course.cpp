@@ -1,0 +1,169 @@
+#include "course.h"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+#include <set>
+#include <utility>
+
+namespace keelson::rollout {
+namespace {
+
+using Versions = std::vector<std::size_t>;
+
+bool changes(const Shard& shard) {
+  return shard.size > 0 && std::ranges::any_of(shard.form_of, [&](std::size_t form) {
+           return form != shard.form_of[0];
+         });
+}
+
+int live_on(const Shard& shard, std::size_t form) {
+  return static_cast<int>(std::ranges::count_if(shard.replicas, [form](const Replica& replica) {
+    return replica.form == form && is_live(replica);
+  }));
+}
+
+// Going back to the stable template is a rollback, which no canary share holds up.
+int goal_of(const Group& group, const Shard& shard) {
+  if (shard.form_of[group.latest] == shard.form_of[0]) return shard.size;
+  return canary_size(shard.size, group.latest_percent, group.rounding);
+}
+
+// Most capacity first, then oldest first.
+Versions by_strength(const Group& group, const Tally& ready) {
+  Versions versions(group.versions);
+  std::iota(versions.begin(), versions.end(), 0);
+  std::ranges::stable_sort(versions, std::greater{},
+                           [&](std::size_t version) { return ready.share(version); });
+  return versions;
+}
+
+Versions in_drain_order(const Group& group, const Tally& ready, Versions strongest_first) {
+  Versions versions = std::move(strongest_first);
+  if (group.drain_order != DrainOrder::least_first) std::ranges::sort(versions);
+  if (group.drain_order != DrainOrder::oldest_first) std::ranges::reverse(versions);
+  // Whatever the order, what serves nothing goes first.
+  std::ranges::stable_partition(versions, [&](std::size_t each) { return ready.share(each) == 0; });
+  return versions;
+}
+
+// Pods that the version shares with the latest one don't decide this: the rollout brings them back.
+bool lingers(const Group& group, const Tally& ready, std::size_t version) {
+  for (std::size_t index = 0; index < group.shards.size(); ++index) {
+    const Shard& shard = group.shards[index];
+    const std::size_t form = shard.form_of[version];
+    if (!shard.counted || shard.size == 0 || form == shard.form_of[group.latest]) continue;
+    if (ready.count(index, form) == 0) return false;
+  }
+  return version != group.latest;
+}
+
+// Shards of unequal size lose up to one replica's worth of capacity to rounding on each version
+// that serves. With more old versions than a shard has budget, every step can end up forbidden.
+// Two versions always leave a way, so the old ones are then merged first.
+std::optional<std::size_t> version_to_merge_into(const Group& group, const Tally& ready,
+                                                 Allowance allowance, Versions old) {
+  std::erase_if(old, [&](std::size_t version) { return !lingers(group, ready, version); });
+  if (old.size() < 2 || group.paused) return std::nullopt;
+
+  int some_size = 0;
+  bool uneven = false;
+  bool tight = false;
+  bool moving = false;
+  for (const Shard& shard : group.shards) {
+    if (!shard.counted || !changes(shard)) continue;
+    std::set<std::size_t> old_forms;
+    for (const std::size_t version : old) old_forms.insert(shard.form_of[version]);
+    old_forms.erase(shard.form_of[group.latest]);
+    const Budget budget = budget_of(shard, allowance);
+    uneven = uneven || (some_size != 0 && some_size != shard.size);
+    some_size = shard.size;
+    tight = tight || std::cmp_less(budget.unavailable + budget.surge, old_forms.size());
+    moving = moving || live_on(shard, shard.form_of[group.latest]) < goal_of(group, shard);
+  }
+  if (!uneven || !tight || !moving) return std::nullopt;
+  if (group.latest_percent == 100) return old.front();
+  // An earlier canary must not spread just because a later one replaced it.
+  if (std::ranges::min(old) == 0) return 0;
+  return std::nullopt;
+}
+
+// How far each version has come in the shards that change, so that a replica which must be made
+// outside the rollout's own steps goes where its shard lags.
+class Spread {
+ public:
+  explicit Spread(const Group& group) : lowest_(group.versions) {
+    for (const Shard& shard : group.shards) {
+      if (!changes(shard)) continue;
+      for (std::size_t version = 0; version < group.versions; ++version) {
+        auto& [first, second] = lowest_[version];
+        second = std::min(second, share_of(shard, version));
+        if (second < first) std::swap(first, second);
+      }
+    }
+  }
+
+  [[nodiscard]] double lag(const Shard& shard, std::size_t version) const {
+    const auto& [first, second] = lowest_[version];
+    return share_of(shard, version) == first && second != none ? second - first : 0;
+  }
+
+ private:
+  static constexpr double none = std::numeric_limits<double>::max();
+  struct Lowest {
+    double first = none;
+    double second = none;
+  };
+
+  static double share_of(const Shard& shard, std::size_t version) {
+    return live_on(shard, shard.form_of[version]) / static_cast<double>(shard.size);
+  }
+
+  std::vector<Lowest> lowest_;
+};
+
+}  // namespace
+
+Course course_of(const Group& group, const Tally& ready, Allowance allowance) {
+  const Versions strongest_first = by_strength(group, ready);
+  const Versions drain_order = in_drain_order(group, ready, strongest_first);
+  const Spread spread(group);
+
+  Course course;
+  course.merging_into = version_to_merge_into(group, ready, allowance, strongest_first);
+  for (const Shard& shard : group.shards) {
+    const bool merges = course.merging_into && shard.counted;
+    const std::size_t wanted = merges ? *course.merging_into : group.latest;
+    Heading heading{.wanted = shard.form_of[wanted],
+                    .goal = merges ? shard.size : goal_of(group, shard),
+                    .other = shard.form_of[wanted],
+                    .drain_rank = std::vector<std::size_t>(shard.forms.size())};
+    for (std::size_t rank = 0; rank < drain_order.size(); ++rank) {
+      heading.drain_rank[shard.form_of[drain_order[rank]]] = rank + 1;
+    }
+
+    const auto first_wanted = static_cast<std::size_t>(
+        std::ranges::find(shard.form_of, heading.wanted) - shard.form_of.begin());
+    double greatest_lag = -1;
+    for (const std::size_t version : strongest_first) {
+      const std::size_t form = shard.form_of[version];
+      if (shard.size == 0 || form == heading.wanted || !shard.forms[form].shape) continue;
+      // A version that serves nothing may be broken, whatever the other shards hold of it.
+      const double lag = ready.share(version) > 0 ? spread.lag(shard, version) : 0;
+      if (lag <= greatest_lag) continue;
+      greatest_lag = lag;
+      heading.other = form;
+      heading.other_is_older = version < first_wanted;
+    }
+
+    // A pause keeps the mix as it is: a lost replica returns on the version that misses it.
+    if (group.paused && heading.other_is_older) {
+      const bool missed = spread.lag(shard, wanted) > greatest_lag;
+      heading.goal = std::min(heading.goal, live_on(shard, heading.wanted) + (missed ? 1 : 0));
+    }
+    course.shards.push_back(std::move(heading));
+  }
+  return course;
+}
+
+}  // namespace keelson::rollout

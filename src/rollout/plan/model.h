@@ -1,0 +1,116 @@
+#pragma once
+
+// What the planner reads and what it answers. Plain values: no Kubernetes object, no clock.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace keelson::rollout {
+
+/// A count or a percentage, as in `maxUnavailable`.
+struct Amount {
+  int value = 0;
+  bool percent = false;
+};
+
+enum class Rounding { ceil, floor };
+enum class DrainOrder { least_first, newest_first, oldest_first };
+
+enum class Stage : std::uint8_t {
+  unborn,    ///< Its creation is on record, but there is no pod yet.
+  starting,  ///< Gate closed: a new pod, or one that is being restarted.
+  open,      ///< Gate open: it serves whenever its containers are ready.
+  draining,  ///< Gate closed by us, and nothing else changed yet.
+  finished,  ///< Its pod has failed or exited for good.
+  leaving,   ///< Its pod is terminating.
+};
+
+struct Replica {
+  std::size_t form = 0;  ///< Index into `Shard::forms`.
+  Stage stage = Stage::open;
+  bool ready = false;        ///< Gate open and Ready.
+  bool available = false;    ///< Ready for `minReadySeconds`, on a node that answers.
+  bool stoppable = false;    ///< Out of routing for long enough to be restarted or deleted.
+  bool can_open = false;     ///< Gate closed, yet it runs the wanted images and they are ready.
+  bool unreachable = false;  ///< Its node doesn't answer.
+  bool fixed = false;        ///< The server refused to change this pod in place.
+  int deletion_cost = 0;
+};
+
+/// One of a shard's pod templates.
+struct Form {
+  /// Forms of one shape differ in images alone. None: the template is lost, so that its pods can
+  /// only be replaced.
+  std::optional<std::uint64_t> shape;
+};
+
+struct Shard {
+  int size = 0;  ///< N
+  Amount max_unavailable;
+  Amount max_surge;
+  bool counted = true;  ///< It has been complete once, and so is part of the group's capacity.
+  std::vector<Form> forms;
+  std::vector<std::size_t> form_of;  ///< For each version of the group, the form that serves it.
+  std::vector<Replica> replicas;
+};
+
+inline constexpr std::size_t max_versions = 64;
+
+/// A lone RollingSet is a group of one shard.
+struct Group {
+  std::vector<Shard> shards;
+  std::size_t versions = 1;  ///< Numbered by first appearance: 0 is the stable one.
+  std::size_t latest = 0;    ///< The version in the spec. After a rollback it is not the last.
+  Amount max_unavailable;
+  int latest_percent = 100;
+  Rounding rounding = Rounding::ceil;
+  DrainOrder drain_order = DrainOrder::least_first;
+  bool paused = false;
+};
+
+enum class Verb : std::uint8_t {
+  create,  ///< A new replica of `form`.
+  close,   ///< Close the gate. The only verb that costs capacity.
+  update,  ///< Change a stoppable pod to `form`, in place.
+  open,    ///< Open the gate.
+  remove,  ///< Delete a stoppable pod, or give up an unborn one.
+};
+
+struct Step {
+  Verb verb = Verb::create;
+  std::size_t shard = 0;
+  std::size_t replica = 0;  ///< Unused by `create`.
+  std::size_t form = 0;     ///< Used by `create` and `update`.
+
+  bool operator==(const Step&) const = default;
+};
+
+/// Why a shard is not yet where its spec wants it.
+enum class Wait : std::uint8_t {
+  nothing,
+  own_pods,     ///< Some are starting, draining, leaving or unready.
+  other_shard,  ///< Going on would leave `ShardOutlook::awaited` too far behind.
+  paused,
+  surge_held,  ///< It has its share of each version, and the floor needs the extra pod.
+  no_way,      ///< No step within the budgets is left.
+};
+
+struct ShardOutlook {
+  Wait wait = Wait::nothing;
+  std::size_t awaited = 0;
+  int goal = 0;  ///< How many replicas belong on the latest version.
+};
+
+struct Plan {
+  std::vector<Step> steps;  ///< Safe in any order, and if any of them fail.
+  std::vector<ShardOutlook> shards;
+  double capacity = 0;  ///< Of available replicas, before the steps. 1 is the whole service.
+  double floor = 0;
+  /// Set while the budgets are too tight for so many versions at once, and the old ones are
+  /// first merged into this one.
+  std::optional<std::size_t> merging_into;
+};
+
+}  // namespace keelson::rollout

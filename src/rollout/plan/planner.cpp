@@ -1,0 +1,89 @@
+#include "planner.h"
+
+#include <algorithm>
+
+#include "course.h"
+#include "shard_planner.h"
+
+namespace keelson::rollout {
+namespace {
+
+// For each version, the shard that has the smallest share of it available.
+std::vector<std::size_t> weakest_shards(const Group& group, const Tally& available) {
+  std::vector<std::size_t> weakest(group.versions);
+  for (std::size_t version = 0; version < group.versions; ++version) {
+    double lowest = 2;
+    for (std::size_t index = 0; index < group.shards.size(); ++index) {
+      const Shard& shard = group.shards[index];
+      if (!shard.counted || shard.size == 0) continue;
+      const double share =
+          available.count(index, shard.form_of[version]) / static_cast<double>(shard.size);
+      if (share >= lowest) continue;
+      lowest = share;
+      weakest[version] = index;
+    }
+  }
+  return weakest;
+}
+
+std::size_t version_served(const Group& group, std::size_t index, std::size_t form) {
+  const std::vector<std::size_t>& form_of = group.shards[index].form_of;
+  if (form_of[group.latest] == form) return group.latest;
+  return static_cast<std::size_t>(std::ranges::find(form_of, form) - form_of.begin());
+}
+
+}  // namespace
+
+Plan plan(const Group& group) {
+  Reserves reserves{
+      allowance_of(group), Tally(group, [](const Replica& each) { return each.ready; }),
+      Tally(group, [](const Replica& each) { return each.available; }), Tally(group, is_live)};
+  const Course course = course_of(group, reserves.ready, reserves.allowance);
+  const std::vector<std::size_t> weakest = weakest_shards(group, reserves.available);
+
+  Plan result{.capacity = reserves.available.capacity(),
+              .floor = reserves.allowance.floor(),
+              .merging_into = course.merging_into};
+  std::vector<ShardPlanner> shards;
+  shards.reserve(group.shards.size());
+  for (std::size_t index = 0; index < group.shards.size(); ++index) {
+    shards.emplace_back(group, index, course.shards[index], reserves, result.steps).plan();
+  }
+  const auto awaited_by = [&](std::size_t index) {
+    return weakest[version_served(group, index, shards[index].destination())];
+  };
+
+  // Everything is up, so only rounding can be in the way. An extra pod in the shard that the
+  // others wait for frees them all; any other shard surges only if that one can't.
+  const auto quiet = [&] { return std::ranges::none_of(shards, &ShardPlanner::busy); };
+  for (const bool awaited_only : {true, false}) {
+    if (group.paused || !quiet()) break;
+    for (std::size_t index = 0; index < shards.size(); ++index) {
+      if (!awaited_only || awaited_by(index) == index) shards[index].surge_past_floor();
+    }
+  }
+
+  const auto busy = std::ranges::find_if(shards, &ShardPlanner::busy);
+  for (std::size_t index = 0; index < shards.size(); ++index) {
+    const ShardPlanner& shard = shards[index];
+    ShardOutlook outlook{.goal = course.shards[index].goal};
+    if (shard.busy()) {
+      outlook.wait = Wait::own_pods;
+    } else if (shard.arrived()) {
+      outlook.wait = Wait::nothing;
+    } else if (group.paused) {
+      outlook.wait = Wait::paused;
+    } else if (busy != shards.end()) {
+      outlook.wait = Wait::other_shard;
+      outlook.awaited = shards[awaited_by(index)].busy()
+                            ? awaited_by(index)
+                            : static_cast<std::size_t>(busy - shards.begin());
+    } else {
+      outlook.wait = shard.short_of_replicas() ? Wait::no_way : Wait::surge_held;
+    }
+    result.shards.push_back(outlook);
+  }
+  return result;
+}
+
+}  // namespace keelson::rollout

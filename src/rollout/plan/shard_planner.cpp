@@ -1,0 +1,200 @@
+#include "shard_planner.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+namespace keelson::rollout {
+
+ShardPlanner::ShardPlanner(const Group& group, std::size_t index, const Heading& heading,
+                           Reserves& reserves, std::vector<Step>& steps)
+    : group_(group),
+      shard_(group.shards[index]),
+      index_(index),
+      heading_(heading),
+      reserves_(reserves),
+      steps_(steps),
+      budget_(budget_of(shard_, reserves.allowance)),
+      wanted_{.form = heading.wanted, .goal = heading.goal},
+      other_{.form = heading.other, .goal = shard_.size - heading.goal},
+      taken_(shard_.replicas.size()) {
+  for (const Replica& replica : shard_.replicas) {
+    if (!replica.unreachable) {
+      ++pods_;
+      if (replica.form == wanted_.form) ++wanted_pods_;
+    }
+    // A pod that is stuck terminating on a dead node is nothing to wait for.
+    if (!replica.available && (is_live(replica) || !replica.unreachable)) busy_ = true;
+    if (!is_live(replica)) continue;
+    Side& side = side_of(replica);
+    ++side.live;
+    if (replica.form == side.form) ++side.live_on_form;
+  }
+}
+
+void ShardPlanner::plan() {
+  const std::size_t before = steps_.size();
+  if (!group_.paused) {
+    if (should_surge()) surge_ = budget_.surge;
+    move_surplus();
+  }
+  fill();
+  tend_the_rest();
+  busy_ = busy_ || steps_.size() > before;
+}
+
+bool ShardPlanner::surge_past_floor() {
+  Side& side = missing(wanted_) > 0 ? wanted_ : other_;
+  if (missing(side) <= 0 || pods_ >= shard_.size + budget_.surge || !can_create(side)) return false;
+  add(side);
+  busy_ = true;
+  return true;
+}
+
+bool ShardPlanner::in_place(const Replica& replica, std::size_t form) const {
+  const auto& shape = shard_.forms[replica.form].shape;
+  return shape && shape == shard_.forms[form].shape && !replica.fixed && !replica.unreachable &&
+         replica.stage != Stage::unborn;
+}
+
+// How many more replicas may start toward this side. A version gets only a budget's worth beyond
+// those that have proved themselves, here and in the weakest shard: that keeps shards in step, and
+// stops a broken version even where the old replicas are unready and cost nothing to take.
+int ShardPlanner::room(const Side& side, bool in_step) const {
+  const int surge = std::max(surge_, std::clamp(live() - shard_.size, 0, budget_.surge));
+  int limit = reserves_.available.count(index_, side.form) + budget_.unavailable;
+  if (in_step && shard_.counted) {
+    const double reach =
+        reserves_.available.matched(index_, side.form) + reserves_.allowance.share();
+    limit = std::min(limit, static_cast<int>(std::ceil(shard_.size * (reach - share_tolerance))));
+  }
+  return std::min(missing(side), limit + surge - side.live_on_form);
+}
+
+bool ShardPlanner::can_create(const Side& side) const {
+  if (!shard_.forms[side.form].shape) return false;
+  if (&side == &other_) return other_.form != wanted_.form;
+  return wanted_.goal == shard_.size || wanted_pods_ < wanted_.goal;
+}
+
+// An extra pod ends with an old one deleted, so an update in place does without if it can.
+bool ShardPlanner::should_surge() {
+  Side& from = missing(wanted_) < 0 ? wanted_ : other_;
+  const Side& to = opposite(from);
+  if (missing(from) >= 0 || missing(to) <= 0) return false;
+  return budget_.unavailable == 0 || std::ranges::any_of(shard_.replicas, [&](const Replica& each) {
+           return each.ready && &side_of(each) == &from && !in_place(each, to.form);
+         });
+}
+
+// The replicas of a side that has too many, those that are least missed first.
+std::vector<std::size_t> ShardPlanner::candidates() {
+  std::vector<std::size_t> found;
+  for (std::size_t index = 0; index < shard_.replicas.size(); ++index) {
+    const Replica& replica = shard_.replicas[index];
+    if (is_live(replica) && missing(side_of(replica)) < 0) found.push_back(index);
+  }
+  std::ranges::sort(found, {}, [&](std::size_t index) {
+    const Replica& replica = shard_.replicas[index];
+    return std::tuple(replica.stage != Stage::draining, replica.ready, replica.available,
+                      replica.stage, heading_.drain_rank[replica.form], replica.deletion_cost,
+                      shard_.replicas.size() - index);
+  });
+  return found;
+}
+
+void ShardPlanner::move_surplus() {
+  for (const std::size_t index : candidates()) {
+    const Replica& replica = shard_.replicas[index];
+    Side& from = side_of(replica);
+    Side& to = opposite(from);
+    if (missing(from) >= 0) continue;
+
+    // Empty places are filled first, and use up room as well.
+    const int empty = std::max(0, shard_.size - live());
+    const int empty_with_surge = std::max(0, shard_.size + surge_ - live());
+    // What is left of an abandoned version need not wait for other shards, which may wait for it.
+    const bool abandoned = !replica.ready && replica.form != from.form &&
+                           reserves_.ready.matched(index_, replica.form) == 0;
+    const int free = room(to, !abandoned);
+    const bool movable = in_place(replica, to.form) && to.form != replica.form;
+    const bool update = movable && free > empty && can_create(to);
+    const bool replace = !movable && free > empty_with_surge && can_create(to);
+    const bool shed = live() > shard_.size + (missing(to) > 0 ? surge_ : 0);
+    if (!(update || replace || shed) || !spare(replica, to.form)) continue;
+
+    --from.live;
+    if (replica.form == from.form) --from.live_on_form;
+    if (update) {
+      ++to.live;
+      ++to.live_on_form;
+      if (&to == &wanted_) ++wanted_pods_;
+    }
+    take(index, update ? Verb::update : Verb::remove, update ? to.form : 0);
+  }
+}
+
+// The one place where capacity is spent.
+bool ShardPlanner::spare(const Replica& replica, std::size_t toward) {
+  const auto allows = [&](const Tally& tally) {
+    return tally.total(index_) > shard_.size - budget_.unavailable &&
+           tally.can_spare(index_, replica.form, toward, reserves_.allowance.floor(),
+                           reserves_.live);
+  };
+  if (replica.ready && !allows(reserves_.ready)) return false;
+  if (replica.available && !allows(reserves_.available)) return false;
+  if (replica.ready) reserves_.ready.remove(index_, replica.form);
+  if (replica.available) reserves_.available.remove(index_, replica.form);
+  return true;
+}
+
+void ShardPlanner::take(std::size_t index, Verb verb, std::size_t form) {
+  const Replica& replica = shard_.replicas[index];
+  taken_[index] = true;
+  if (replica.stage == Stage::open) {
+    steps_.push_back({Verb::close, index_, index});
+  } else if (replica.stoppable) {
+    steps_.push_back({verb, index_, index, form});
+  }
+}
+
+void ShardPlanner::fill() {
+  while (live() < shard_.size + surge_ && pods_ < shard_.size + budget_.surge) {
+    const bool gap = live() < shard_.size;
+    // A gap that the new version has no room for goes to the version that is known to work.
+    const bool fall_back = gap && heading_.other_is_older && room(wanted_) <= 0 &&
+                           reserves_.ready.count(index_, other_.form) > 0;
+    if (room(wanted_) > 0 && can_create(wanted_)) {
+      add(wanted_);
+      continue;
+    }
+    if ((room(other_) > 0 || (gap && missing(other_) > 0) || fall_back) && can_create(other_)) {
+      add(other_);
+      continue;
+    }
+    if (!gap || missing(wanted_) <= 0 || !can_create(wanted_)) return;
+    add(wanted_);
+  }
+}
+
+void ShardPlanner::add(Side& side) {
+  steps_.push_back({.verb = Verb::create, .shard = index_, .form = side.form});
+  ++side.live;
+  ++side.live_on_form;
+  ++pods_;
+  if (&side == &wanted_) ++wanted_pods_;
+}
+
+void ShardPlanner::tend_the_rest() {
+  for (std::size_t index = 0; index < shard_.replicas.size(); ++index) {
+    const Replica& replica = shard_.replicas[index];
+    if (taken_[index]) continue;
+    if (replica.stage == Stage::finished && replica.stoppable) {
+      steps_.push_back({Verb::remove, index_, index});
+    } else if (replica.can_open) {
+      steps_.push_back({Verb::open, index_, index});
+    }
+  }
+}
+
+}  // namespace keelson::rollout

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "budget.h"
+#include "course.h"
+#include "model.h"
+#include "tally.h"
+
+namespace keelson::rollout {
+
+/// What all shards of a group spend from during one pass. The guarantees must hold whether or not
+/// one counts a pod that is ready but not yet available, hence two tallies.
+struct Reserves {
+  Allowance allowance;
+  Tally ready;
+  Tally available;
+  Tally live;
+};
+
+/// Chooses one shard's steps. It remembers nothing between passes: a draining replica is simply
+/// the first to be chosen again, and goes back into service if it isn't.
+class ShardPlanner {
+ public:
+  ShardPlanner(const Group& group, std::size_t index, const Heading& heading, Reserves& reserves,
+               std::vector<Step>& steps);
+
+  void plan();
+
+  /// Adds one replica to a shard that has work left but can spare none. False if it can't.
+  bool surge_past_floor();
+
+  /// Whether the shard has as many replicas of each side as it should.
+  [[nodiscard]] bool arrived() const { return missing(wanted_) == 0 && missing(other_) == 0; }
+  [[nodiscard]] bool short_of_replicas() const {
+    return missing(wanted_) > 0 || missing(other_) > 0;
+  }
+  /// Whether some replica is on its way in or out, or is not available.
+  [[nodiscard]] bool busy() const { return busy_; }
+  /// The form that the shard is moving its replicas to.
+  [[nodiscard]] std::size_t destination() const {
+    return missing(wanted_) < 0 ? other_.form : wanted_.form;
+  }
+
+ private:
+  /// The replicas on the wanted form, or all the rest.
+  struct Side {
+    std::size_t form = 0;  ///< What this side's new replicas get.
+    int goal = 0;
+    int live = 0;
+    int live_on_form = 0;
+  };
+
+  static int missing(const Side& side) { return side.goal - side.live; }
+  [[nodiscard]] int live() const { return wanted_.live + other_.live; }
+  Side& side_of(const Replica& replica) { return replica.form == wanted_.form ? wanted_ : other_; }
+  Side& opposite(const Side& side) { return &side == &wanted_ ? other_ : wanted_; }
+  [[nodiscard]] bool in_place(const Replica& replica, std::size_t form) const;
+  [[nodiscard]] int room(const Side& side, bool in_step = true) const;
+  [[nodiscard]] bool can_create(const Side& side) const;
+
+  bool should_surge();
+  std::vector<std::size_t> candidates();
+  void move_surplus();
+  bool spare(const Replica& replica, std::size_t toward);
+  void take(std::size_t index, Verb verb, std::size_t form);
+  void fill();
+  void add(Side& side);
+  void tend_the_rest();
+
+  const Group& group_;
+  const Shard& shard_;
+  std::size_t index_;
+  const Heading& heading_;
+  Reserves& reserves_;
+  std::vector<Step>& steps_;
+  Budget budget_;
+
+  Side wanted_;
+  Side other_;
+  int pods_ = 0;         ///< All that count against surge.
+  int wanted_pods_ = 0;  ///< Those of them that count against a canary's share.
+  int surge_ = 0;        ///< How much of the surge budget this pass means to use.
+  bool busy_ = false;
+  std::vector<bool> taken_;
+};
+
+}  // namespace keelson::rollout

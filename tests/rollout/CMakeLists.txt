@@ -1,0 +1,5 @@
+keelson_test(planner_test LABEL rollout
+  SOURCES planner_property_test.cpp planner_test.cpp world.cpp
+  LIBRARIES keelson::rollout_plan)
+# Thousands of simulated rollouts spend their time here.
+set_source_files_properties(world.cpp PROPERTIES COMPILE_OPTIONS -O2)

@@ -1,0 +1,250 @@
+#include "world.h"
+
+#include <algorithm>
+#include <numeric>
+#include <sstream>
+#include <utility>
+
+#include "rollout/plan/planner.h"
+
+namespace keelson::rollout {
+namespace {
+
+int round_down(Amount amount, int size) {
+  return amount.percent ? amount.value * size / 100 : amount.value;
+}
+int round_up(Amount amount, int size) {
+  return amount.percent ? (amount.value * size + 99) / 100 : amount.value;
+}
+
+}  // namespace
+
+void World::start(const std::vector<int>& sizes, Amount unavailable, Amount surge) {
+  spec.max_unavailable = unavailable;
+  for (const int size : sizes) {
+    shards.push_back({.size = size, .max_unavailable = unavailable, .max_surge = surge});
+  }
+  settle();
+  created = 0;
+}
+
+std::size_t World::new_build(Build build) {
+  builds.push_back(build);
+  return builds.size() - 1;
+}
+
+void World::set_build(std::size_t build) {
+  for (ShardState& shard : shards) shard.build = build;
+}
+
+int World::count(std::size_t shard, std::size_t build) const {
+  return static_cast<int>(std::ranges::count(shards[shard].pods, build, &Pod::build));
+}
+
+std::size_t World::build_of(std::size_t version, std::size_t shard) const {
+  return std::stoul(lineage.versions[version].at(std::to_string(shard)));
+}
+
+Group World::observe() {
+  Version wanted;
+  Census census;
+  for (std::size_t index = 0; index < shards.size(); ++index) {
+    const std::string key = std::to_string(index);
+    wanted[key] = std::to_string(shards[index].build);
+    for (const Pod& pod : shards[index].pods) {
+      if (pod.stage != Stage::leaving) ++census[key][std::to_string(pod.build)];
+    }
+  }
+  lineage = advance(lineage, wanted, census, spec.paused || spec.latest_percent < 100);
+
+  Group group = spec;
+  group.versions = lineage.versions.size();
+  group.latest = lineage.latest;
+  for (std::size_t index = 0; index < shards.size(); ++index) {
+    ShardState& state = shards[index];
+    state.counted = state.counted || (state.size > 0 && serving(index, false) >= state.size);
+    Shard shard{state.size, state.max_unavailable, state.max_surge, state.counted};
+    for (const Build& build : builds) shard.forms.push_back({build.shape});
+    for (std::size_t version = 0; version < group.versions; ++version) {
+      shard.form_of.push_back(build_of(version, index));
+    }
+    for (const Pod& pod : state.pods) {
+      const bool closed = pod.stage == Stage::starting || pod.stage == Stage::draining;
+      shard.replicas.push_back(
+          {.form = pod.build,
+           .stage = pod.stage,
+           .ready = pod.ready(),
+           .available = pod.ready() && pod.warm,
+           .stoppable = pod.stage == Stage::draining ? pod.drained : pod.stage != Stage::open,
+           .can_open = closed && pod.running && !pod.unreachable,
+           .unreachable = pod.unreachable});
+    }
+    group.shards.push_back(std::move(shard));
+  }
+  return group;
+}
+
+Plan World::reconcile(double landing) {
+  Plan result = plan(observe());
+  std::vector<Step> steps = result.steps;
+  std::ranges::shuffle(steps, random_);
+  for (const Step& step : steps) {
+    if (chance(landing)) apply(step);
+  }
+  return result;
+}
+
+void World::apply(const Step& step) {
+  std::vector<Pod>& pods = shards[step.shard].pods;
+  if (step.verb == Verb::create) {
+    pods.push_back({.uid = ++created + 1'000'000, .build = step.form});
+    judge_gain(step.shard, step.form, true);
+    return;
+  }
+  Pod& pod = pods[step.replica];
+  const Pod before = pod;
+  if (step.verb == Verb::close) {
+    pod.stage = Stage::draining;
+    pod.drained = false;
+    for (const bool warm_only : {false, true}) judge_loss(step.shard, warm_only, before, pod);
+  } else if (step.verb == Verb::open) {
+    pod.stage = Stage::open;
+    pod.warm = false;
+  } else if (pod.stage == Stage::open || (pod.stage == Stage::draining && !pod.drained)) {
+    violations.emplace_back("a pod was stopped before it had drained");
+  } else if (step.verb == Verb::remove) {
+    pod.stage = Stage::leaving;
+  } else {
+    if (builds[pod.build].shape != builds[step.form].shape) {
+      violations.emplace_back("more than images was changed in place");
+    }
+    pod = {.uid = pod.uid, .build = step.form, .restarts = pod.restarts + 1};
+    judge_gain(step.shard, step.form, false);
+  }
+}
+
+void World::judge_loss(std::size_t shard, bool warm_only, const Pod& before, Pod& pod) {
+  const Pod after = std::exchange(pod, before);
+  const int serving_before = serving(shard, warm_only);
+  const std::int64_t capacity_before = capacity(warm_only);
+  pod = after;
+
+  const ShardState& state = shards[shard];
+  const int least = state.size - round_down(state.max_unavailable, state.size);
+  if (serving(shard, warm_only) < std::min(least, serving_before)) {
+    violations.push_back("guarantee 1 in shard " + std::to_string(shard) + "\n" + describe());
+  }
+  if (capacity(warm_only) < std::min(whole() - allowance(), capacity_before)) {
+    violations.push_back("guarantee 2 in shard " + std::to_string(shard) + "\n" + describe());
+  }
+  if (spec.paused) violations.emplace_back("a paused group closed a gate");
+}
+
+void World::judge_gain(std::size_t shard, std::size_t build, bool creation) {
+  const ShardState& state = shards[shard];
+  const bool too_small =
+      round_down(state.max_unavailable, state.size) == 0 || state.size * allowance() < whole();
+  const int surge = std::max(round_up(state.max_surge, state.size), too_small ? 1 : 0);
+  if (creation && std::ranges::count(state.pods, false, &Pod::unreachable) > state.size + surge) {
+    violations.push_back("surge in shard " + std::to_string(shard) + "\n" + describe());
+  }
+
+  if (build != state.build || build == build_of(0, shard)) return;
+  const Amount share{spec.latest_percent, true};
+  const int most =
+      spec.rounding == Rounding::ceil ? round_up(share, state.size) : round_down(share, state.size);
+  const auto canaries = std::ranges::count_if(
+      state.pods, [&](const Pod& pod) { return pod.build == build && !pod.unreachable; });
+  if (most < state.size && canaries > most) {
+    violations.push_back("canary in shard " + std::to_string(shard) + "\n" + describe());
+  }
+}
+
+int World::serving(std::size_t shard, bool warm_only) const {
+  return static_cast<int>(std::ranges::count_if(
+      shards[shard].pods, [&](const Pod& pod) { return pod.ready() && (pod.warm || !warm_only); }));
+}
+
+// The number that stands for 100%, chosen so that every share is a whole number.
+std::int64_t World::whole() const {
+  std::int64_t unit = 100;
+  for (const ShardState& shard : shards) unit = std::lcm(unit, std::max(shard.size, 1));
+  return unit;
+}
+
+std::int64_t World::allowance() const {
+  if (spec.max_unavailable.percent) return whole() / 100 * spec.max_unavailable.value;
+  const bool any_counted = std::ranges::any_of(
+      shards, [](const ShardState& shard) { return shard.counted && shard.size > 0; });
+  std::int64_t most = 0;
+  for (const ShardState& shard : shards) {
+    if (shard.size == 0 || (any_counted && !shard.counted)) continue;
+    most = std::max(most, whole() / shard.size * spec.max_unavailable.value);
+  }
+  return most;
+}
+
+std::int64_t World::capacity(bool warm_only) const {
+  const std::int64_t unit = whole();
+  std::int64_t sum = 0;
+  for (std::size_t version = 0; version < lineage.versions.size(); ++version) {
+    std::int64_t weakest = unit;
+    for (std::size_t index = 0; index < shards.size(); ++index) {
+      const ShardState& shard = shards[index];
+      if (!shard.counted || shard.size == 0) continue;
+      const std::size_t build = build_of(version, index);
+      const auto ready = std::ranges::count_if(shard.pods, [&](const Pod& pod) {
+        return pod.build == build && pod.ready() && (pod.warm || !warm_only);
+      });
+      weakest = std::min(weakest, unit / shard.size * ready);
+    }
+    sum += weakest;
+  }
+  return sum;
+}
+
+void World::tick(double of) {
+  for (ShardState& shard : shards) {
+    std::erase_if(shard.pods, [&](const Pod& pod) {
+      return pod.stage == Stage::leaving && !pod.unreachable && chance(of);
+    });
+    for (Pod& pod : shard.pods) {
+      if (!chance(of)) continue;
+      pod.drained = pod.stage == Stage::draining;
+      pod.warm = pod.ready();
+      pod.running = !builds[pod.build].broken;
+    }
+  }
+}
+
+bool World::settle() {
+  for (int round = 0, idle = 0; round < 3000; ++round) {
+    idle = reconcile().steps.empty() ? idle + 1 : 0;
+    if (idle == 4) return true;
+    tick();
+  }
+  return false;
+}
+
+std::string World::describe() const {
+  const auto amount = [](Amount of) { return std::to_string(of.value) + (of.percent ? "%" : ""); };
+  std::ostringstream out;
+  out << "unavailable " << amount(spec.max_unavailable) << ", latest " << spec.latest_percent
+      << "% of version " << lineage.latest << '\n';
+  for (std::size_t index = 0; index < shards.size(); ++index) {
+    const ShardState& shard = shards[index];
+    out << "N=" << shard.size << " U=" << amount(shard.max_unavailable)
+        << " S=" << amount(shard.max_surge) << (shard.counted ? "" : " new") << " builds";
+    for (std::size_t version = 0; version < lineage.versions.size(); ++version) {
+      out << ' ' << build_of(version, index);
+    }
+    out << ':';
+    for (const Pod& pod : shard.pods) {
+      out << ' ' << pod.build << (pod.ready() ? '+' : "usodfl"[static_cast<int>(pod.stage)]);
+    }
+    out << '\n';
+  }
+  return out.str();
+}
+
+}  // namespace keelson::rollout
