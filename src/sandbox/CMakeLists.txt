@@ -1,6 +1,7 @@
 keelson_library(sandbox
   SOURCES
     audit.cpp
+    background.cpp
     cluster.cpp
     components.cpp
     credentials.cpp

@@ -35,8 +35,7 @@ std::vector<fs::path> folder_entries(const fs::path& folder) {
 
 /// Also removes the temporary folders of clusters that were killed, at over 100 MB each.
 Result<std::string> new_temporary_folder() {
-  const char* variable = std::getenv("TMPDIR");
-  const fs::path root = variable != nullptr && *variable == '/' ? variable : "/tmp";
+  const fs::path root = temporary_root();
   for (const fs::path& entry : folder_entries(root)) {
     std::error_code ignored;
     if (entry.filename().string().starts_with(temporary_prefix) &&
@@ -74,16 +73,16 @@ Result<std::unique_ptr<Folder>> Folder::claim(const std::string& path, bool keep
     return fail(Code::invalid, chosen + " holds other files. Name an empty or missing folder");
   }
   if (::fchmod(folder->directory_, 0700) != 0) return folder_failure("protect " + chosen);
-  for (const fs::path& entry : folder_entries(folder->path_)) {
-    if (entry.filename() != marker_name) fs::remove_all(entry, error);
-    if (error) return fail(Code::invalid, "can't empty " + chosen + ": " + error.message());
-  }
 
   folder->marker_ = ::openat(folder->directory_, std::string(marker_name).c_str(),
                              O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
   auto lock = whole_file_lock();
   if (folder->marker_ < 0 || ::fcntl(folder->marker_, F_SETLK, &lock) != 0) {
     return folder_failure("lock " + chosen);
+  }
+  for (const fs::path& entry : folder_entries(folder->path_)) {
+    if (entry.filename() != marker_name) fs::remove_all(entry, error);
+    if (error) return fail(Code::invalid, "can't empty " + chosen + ": " + error.message());
   }
   folder->remove_ = !keep;
   return folder;
@@ -111,6 +110,11 @@ Folder::~Folder() {
 }
 
 std::string Folder::file(std::string_view name) const { return fs::path(path_) / name; }
+
+std::string temporary_root() {
+  const char* variable = std::getenv("TMPDIR");
+  return variable != nullptr && *variable == '/' ? variable : "/tmp";
+}
 
 std::string log_tail(const std::string& path) {
   constexpr std::streamoff window = 8192;

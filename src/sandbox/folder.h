@@ -38,6 +38,9 @@ class Folder {
   bool remove_ = false;
 };
 
+/// `$TMPDIR`, or else `/tmp`.
+[[nodiscard]] std::string temporary_root();
+
 /// The last lines of a log, indented and safe for a terminal.
 [[nodiscard]] std::string log_tail(const std::string& path);
 

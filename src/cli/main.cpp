@@ -1,0 +1,11 @@
+#include "commands.h"
+
+int main(int argc, char** argv) {
+  using namespace keelson::cli;
+  const Subcommand root{.name = "keelson",
+                        .summary = "A control-plane toolkit for Kubernetes",
+                        .subcommands = {
+                            sandbox_command(),
+                        }};
+  return run_command_line(root, argc, argv);
+}

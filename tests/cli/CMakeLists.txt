@@ -1,0 +1,5 @@
+keelson_test(cli_test LABEL cli
+  SOURCES
+    command_test.cpp
+    terminal_test.cpp
+  LIBRARIES keelson::cli)
