@@ -2,10 +2,14 @@ keelson_library(sandbox
   SOURCES
     audit.cpp
     background.cpp
+    behaviour.cpp
     cluster.cpp
     components.cpp
+    container.cpp
     credentials.cpp
     folder.cpp
+    images.cpp
+    pod.cpp
     programs.cpp
   PUBLIC keelson::core
   PRIVATE keelson::net fmt::fmt)

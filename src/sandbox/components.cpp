@@ -49,7 +49,9 @@ Flags api_server_flags(int port, const ClusterOptions& options) {
        "--authorization-mode=Node,RBAC", "--service-account-issuer=https://kubernetes.default.svc",
        "--service-account-key-file=tokens.pub", "--service-account-signing-key-file=tokens.key",
        "--service-cluster-ip-range=10.96.0.0/16", "--allow-privileged",
-       "--audit-policy-file=audit-policy.yaml", "--audit-log-path=audit.log",
+       // No simulated node has one, so `kubectl logs` fails without dialling anything.
+       "--kubelet-preferred-address-types=ExternalDNS", "--audit-policy-file=audit-policy.yaml",
+       "--audit-log-path=audit.log",
        // In megabytes. A rotation would lose the readers their place.
        "--audit-log-maxsize=100000"});
   if (!has_all_controllers(options)) {
