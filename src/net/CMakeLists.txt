@@ -1,5 +1,21 @@
 keelson_library(net
   SOURCES
+    call.cpp
     certificates.cpp
+    connection.cpp
+    dialer.cpp
+    event_loop.cpp
+    http1.cpp
+    http1_connection.cpp
+    http2_connection.cpp
+    http_client.cpp
+    http_server.cpp
+    pool.cpp
+    proxy_options.cpp
+    server_connection.cpp
+    socket.cpp
+    tls_context.cpp
+    transport.cpp
+    url.cpp
   PUBLIC keelson::core
-  PRIVATE OpenSSL::Crypto)
+  PRIVATE Boost::headers OpenSSL::Crypto OpenSSL::SSL PkgConfig::nghttp2)
