@@ -28,7 +28,7 @@ class Api;
 
 namespace detail {
 struct Session;
-class Hooks;
+struct Hooks;
 class Attempts;
 }  // namespace detail
 

@@ -89,10 +89,10 @@ struct Write {
 
 struct BatchOptions {
   std::size_t concurrency = 256;  ///< The most writes in flight. A 429 halves it for a while.
-  /// Start with one write and double with each round of successes. If a whole round is refused
-  /// (401, 403, 400, 422, 5xx, no connection), the rest fail unsent, so a bad template or a spent
-  /// quota costs a few requests and not thousands. Not found, conflict and already exists concern
-  /// one object, and count as successes here.
+  /// Start with one write and double with each round of successes. Once 8 writes in a row of one
+  /// verb, resource and namespace are refused (400, 401, 403, 422, 5xx, no answer), the rest of
+  /// that sort fail unsent, so a bad template or a spent quota costs a few requests and not
+  /// thousands. Not found, conflict and already exists concern one object, and don't count.
   bool slow_start = true;
   /// For the whole batch. Zero: none. Each write also has the client's timeout.
   std::chrono::milliseconds timeout{0};

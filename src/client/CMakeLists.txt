@@ -1,0 +1,22 @@
+keelson_library(client
+  SOURCES
+    attempts.cpp
+    batch.cpp
+    chunk_input.cpp
+    client.cpp
+    config.cpp
+    credentials.cpp
+    discovery.cpp
+    envelope.cpp
+    event_decoder.cpp
+    exec_plugin.cpp
+    kubeconfig.cpp
+    list.cpp
+    list_decoder.cpp
+    operation.cpp
+    session.cpp
+    status.cpp
+    watch.cpp
+    write.cpp
+  PUBLIC keelson::api keelson::net)
+set_property(SOURCE session.cpp PROPERTY COMPILE_DEFINITIONS KEELSON_VERSION="${PROJECT_VERSION}")

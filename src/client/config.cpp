@@ -1,0 +1,65 @@
+#include <cstdlib>
+
+#include <keelson/client/config.h>
+#include <keelson/core/file.h>
+#include <keelson/core/text.h>
+
+namespace keelson {
+namespace {
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::vector<std::string> default_kubeconfig_paths() {
+  std::vector<std::string> paths;
+  const std::string listed = variable("KUBECONFIG");
+  for (const std::string_view path : split(listed, ':')) {
+    if (!path.empty()) paths.emplace_back(path);
+  }
+  const std::string home = variable("HOME");
+  if (paths.empty() && !home.empty()) paths.push_back(home + "/.kube/config");
+  return paths;
+}
+
+}  // namespace
+
+Result<Config> Config::load(const ConfigOverrides& overrides) {
+  Result<Config> config = from_files(default_kubeconfig_paths(), overrides);
+  // Only for want of any configuration: a broken one must not send us to another cluster.
+  if (!failed_with(config, Code::not_found) || !overrides.kubeconfig.empty() ||
+      variable("KUBERNETES_SERVICE_HOST").empty()) {
+    return config;
+  }
+  config = in_cluster();
+  if (config && !overrides.ns.empty()) config->ns = overrides.ns;
+  return config;
+}
+
+Result<Config> Config::in_cluster(const std::string& directory) {
+  const std::string host = variable("KUBERNETES_SERVICE_HOST");
+  const std::string port = variable("KUBERNETES_SERVICE_PORT");
+  if (host.empty() || port.empty()) {
+    return fail(Code::not_found,
+                "not in a pod: KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not set");
+  }
+  Config config;
+  config.server = "https://" + (host.find(':') == std::string::npos ? host : "[" + host + "]");
+  config.server += ":" + port;
+  config.http.proxy = net::ProxyOptions::from_environment();
+  config.token_file = directory + "/token";
+
+  auto authority = read_text_file(directory + "/ca.crt");
+  if (!authority) {
+    authority.error().message += "; the pod needs automountServiceAccountToken: true";
+    return fail(authority.error().during("read the pod's service account"));
+  }
+  config.http.tls.authority = *std::move(authority);
+  if (const auto ns = read_text_file(directory + "/namespace"); ns && !trim(*ns).empty()) {
+    config.ns = trim(*ns);
+  }
+  return config;
+}
+
+}  // namespace keelson
