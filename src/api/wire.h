@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include <protozero/buffer_string.hpp>
 #include <protozero/pbf_reader.hpp>
 
 #include <keelson/api/view.h>

@@ -66,10 +66,15 @@ Result<Watch<>> Client::watch(const Resource& resource, std::string_view ns,
   operation.add("watch", "true");
   operation.add("labelSelector", options.label_selector);
   operation.add("fieldSelector", options.field_selector);
-  operation.add("resourceVersion", options.resource_version);
   operation.add("timeoutSeconds", std::to_string(timeout.count()));
-  if (options.bookmarks || options.send_initial_events)
+  // Servers take a watch without a version, or from 0 with bookmarks, for a streaming list, which
+  // fails on an old etcd.
+  const bool resumes = !options.resource_version.empty() && options.resource_version != "0";
+  operation.add("resourceVersion",
+                resumes || options.send_initial_events ? options.resource_version : "0");
+  if ((options.bookmarks && resumes) || options.send_initial_events) {
     operation.add("allowWatchBookmarks", "true");
+  }
   if (options.send_initial_events) {
     operation.add("sendInitialEvents", "true");
     operation.add("resourceVersionMatch", "NotOlderThan");

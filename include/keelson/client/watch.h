@@ -14,9 +14,10 @@ namespace keelson {
 struct WatchOptions {
   std::string label_selector;
   std::string field_selector;
-  /// Report what happened after this version. Empty: first an `added` for all that exists.
+  /// Report what happened after this version. Empty: first an `added` for all that the server has
+  /// cached, which may lag, and then every change from there.
   std::string resource_version;
-  bool bookmarks = true;
+  bool bookmarks = true;  ///< Needs a `resource_version`.
   /// A streaming list: an `added` for all that exists, then a bookmark with `initial_events_end`.
   /// A server that can't do it fails the call or the first `next()`.
   bool send_initial_events = false;
