@@ -24,6 +24,10 @@ keelson_add_directories(src/core schema src/api src/net src/client src/cache src
 
 if(KEELSON_BUILD_PROGRAMS)
   keelson_add_directories(src/sandbox src/rollout src/cli examples)
+  # What scripts/build makes: the programs declared so far, and so none of the tests.
+  get_property(programs GLOBAL PROPERTY keelson_programs)
+  add_custom_target(keelson_programs)
+  add_dependencies(keelson_programs ${programs})
 endif()
 
 if(KEELSON_BUILD_TESTS)

@@ -14,6 +14,7 @@ add_custom_command(
   DEPENDS keelson-generate ${table}
   COMMENT "Generating views of the Kubernetes types"
   VERBATIM)
+add_custom_target(keelson_views DEPENDS ${headers})
 
 keelson_library(api
   SOURCES
@@ -27,6 +28,7 @@ keelson_library(api
     ${generated}/views.cpp
   PUBLIC keelson::core
   PRIVATE simdjson::simdjson)
+add_dependencies(keelson_api keelson_views)
 target_include_directories(keelson_api
   PUBLIC $<BUILD_INTERFACE:${generated}/include>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
