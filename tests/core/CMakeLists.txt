@@ -1,5 +1,12 @@
 keelson_test(core_test LABEL core
   SOURCES
     process_test.cpp
+    json_test.cpp
+    kubectl_parity_test.cpp
+    quantity_test.cpp
     result_test.cpp
+    selector_test.cpp
+    text_test.cpp
+    time_test.cpp
+    yaml_test.cpp
   LIBRARIES keelson::core)
