@@ -20,8 +20,8 @@ namespace keelson {
 struct ManagerOptions {
   /// Confines every cache that names no namespace of its own. Empty: all namespaces.
   std::string ns;
-  /// If set, controllers run only while this process holds the lease. During `run`, writes through
-  /// the manager's client and every copy of it then fail unless it does.
+  /// If set, controllers run only while this process holds the lease. From `run` until the manager
+  /// is destroyed, writes through its client and every copy of that fail unless it does.
   std::optional<LeaderElectionOptions> leader_election;
   /// Where to serve /healthz, /readyz and /metrics, without authentication: `127.0.0.1:8080`,
   /// `[::1]:8080`, or `:8080` for every IPv4 address. Port 0 picks a free one. Empty: nowhere.
@@ -71,7 +71,7 @@ class Manager {
   [[nodiscard]] ControllerBuilder controller(std::string name);
 
   /// Runs `task` on a thread of its own once the caches are synced. It must return soon after its
-  /// token fires. If it fails or throws before that, `run` ends with its error.
+  /// token fires. If it fails or throws, `run` ends with its error.
   void add_task(std::string name, Task task, Runs runs = Runs::on_leader);
 
   /// Further conditions for /healthz and /readyz. They run on the server's threads. A failure's
