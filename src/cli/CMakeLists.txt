@@ -6,7 +6,7 @@ keelson_library(cli
     sandbox.cpp
     table.cpp
     terminal.cpp
-  PUBLIC $<TARGET_NAME_IF_EXISTS:keelson_client> keelson::sandbox
+  PUBLIC keelson::client keelson::sandbox
   PRIVATE CLI11::CLI11 fmt::fmt)
 
 # Parsing one line needs no speed, and optimising CLI11 triples its build time.
@@ -14,4 +14,3 @@ set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(keelson_cli PRIVATE KEELSON_VERSION="${PROJECT_VERSION}")
 
 keelson_program(keelson SOURCES main.cpp LIBRARIES keelson::cli)
-target_include_directories(keelson_cli PUBLIC ${PROJECT_SOURCE_DIR}/include)

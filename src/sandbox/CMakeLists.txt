@@ -11,5 +11,5 @@ keelson_library(sandbox
     images.cpp
     pod.cpp
     programs.cpp
-  PUBLIC keelson::core
-  PRIVATE keelson::net fmt::fmt)
+  PUBLIC keelson::client
+  PRIVATE fmt::fmt)

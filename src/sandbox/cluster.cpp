@@ -3,9 +3,9 @@
 
 #include <fmt/format.h>
 
+#include <keelson/client/client.h>
 #include <keelson/core/clock.h>
 #include <keelson/sandbox/cluster.h>
-#include <keelson/sandbox/programs.h>  //TEMP
 
 #include "components.h"
 #include "credentials.h"
@@ -26,6 +26,7 @@ struct Cluster::State {
   net::Identity authority;
   std::string server;
   std::array<Slot, all_components.size()> slots;
+  std::optional<net::HttpClient> probes;
 
   Slot& slot(Component component) { return slots.at(static_cast<std::size_t>(component)); }
 
@@ -37,6 +38,10 @@ struct Cluster::State {
     return folder->file(fmt::format("{}.log", program_name(component)));
   }
 
+  [[nodiscard]] Result<Config> config_of(std::string_view user) const {
+    return Config::from_files({kubeconfig_path(folder->path(), user)});
+  }
+
   Result<> prepare() {
     folder = KEELSON_TRY(Folder::claim(options.directory, options.keep_directory));
     authority = KEELSON_TRY(write_cluster_keys(*folder));
@@ -46,6 +51,8 @@ struct Cluster::State {
                                         users::controller_manager, users::scheduler}) {
       KEELSON_TRY(write_kubeconfig(*folder, authority, server, user, {"system:masters"}));
     }
+    const Config admin = KEELSON_TRY(config_of(users::admin));
+    probes = KEELSON_TRY(net::HttpClient::create({.tls = admin.http.tls}));
     return write_audit_policy(*folder);
   }
 
@@ -79,14 +86,9 @@ struct Cluster::State {
   }
 
   bool answers(Component component, std::string_view path, const std::stop_token& stop) {
-    static const std::string kubectl = find_cluster_program("kubectl").value();
-    const auto output = run_process({kubectl,
-                                     {"--kubeconfig", folder->file("kubeconfig"), "--server",
-                                      address(component), "get", "--raw", std::string(path)}},
-                                    {}, stop);
-    if (output && output->status.ok()) return true;
-    Clock::system().sleep_for(500ms);
-    return false;
+    const auto response = probes->send(
+        {.url = address(component).append(path), .deadline = Clock::system().after(10s)}, stop);
+    return response && response->status == 200;
   }
 
   bool ready(Component component, const std::stop_token& stop) {
@@ -167,6 +169,10 @@ const std::string& Cluster::server() const { return state_->server; }
 
 std::string Cluster::kubeconfig(std::string_view user) const {
   return kubeconfig_path(directory(), user);
+}
+
+Result<Client> Cluster::client(std::string_view user) const {
+  return state_->config_of(user).and_then(Client::create);
 }
 
 Result<std::string> Cluster::add_user(std::string_view user,

@@ -7,3 +7,14 @@ keelson_test(sandbox_pod_test LABEL sandbox
   SOURCES
     pod_test.cpp
   LIBRARIES keelson::sandbox)
+
+keelson_test(capacity_ledger_test LABEL sandbox
+  SOURCES
+    capacity_ledger_test.cpp
+  LIBRARIES keelson::capacity_observer)
+
+keelson_test(sandbox_commands_test LABEL sandbox
+  SOURCES
+    commands_test.cpp
+  LIBRARIES keelson::test_support)
+add_dependencies(sandbox_commands_test keelson)

@@ -1,6 +1,7 @@
 #include "support/cluster.h"
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <stdexcept>
 
@@ -18,9 +19,13 @@ class SharedCluster : public testing::Environment {
     return *shared;
   }
 
-  void TearDown() override { started.reset(); }
+  void TearDown() override {
+    clients.clear();
+    started.reset();
+  }
 
   sandbox::ClusterOptions options;
+  std::map<std::string, Client, std::less<>> clients;
   std::optional<Result<sandbox::Cluster>> started;  ///< A failure is kept too: it may be slow.
 };
 
@@ -40,10 +45,23 @@ sandbox::Cluster& cluster() {
   return shared.started->value();
 }
 
+Client client(std::string_view user) {
+  auto& clients = SharedCluster::instance().clients;
+  if (const auto found = clients.find(user); found != clients.end()) return found->second;
+  return clients.emplace(user, must(cluster().client(user))).first->second;
+}
+
 std::string fresh_namespace() {
   static int count = 0;
   std::string name = "test-" + std::to_string(++count);
-  if (!kubectl({"create", "namespace", name}).status.ok()) throw std::runtime_error("no namespace");
+  const auto named = [](std::string_view text) {
+    return Json::object({{"metadata", Json::object({{"name", text}})}});
+  };
+  must(client().api({"", "v1", "Namespace", "namespaces", false}).create(named(name)));
+  // Don't wait for the controller manager to make it. If that is quicker, this fails, which is
+  // fine.
+  [[maybe_unused]] const auto account =
+      client().api({"", "v1", "ServiceAccount", "serviceaccounts"}, name).create(named("default"));
   return name;
 }
 

@@ -24,6 +24,9 @@ bool use_cluster(sandbox::ClusterOptions options);
 /// Starts on first use, and stops after the last test.
 [[nodiscard]] sandbox::Cluster& cluster();
 
+/// The same client at each call for the same user. Like the rest here, for the test's own thread.
+[[nodiscard]] Client client(std::string_view user = sandbox::users::admin);
+
 /// Creates a namespace in which pods can be made at once, and returns its name.
 [[nodiscard]] std::string fresh_namespace();
 

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <keelson/client/client.h>
 #include <keelson/core/result.h>
 #include <keelson/sandbox/audit.h>
 #include <keelson/sandbox/nodes.h>
@@ -67,6 +68,8 @@ class Cluster {
 
   /// The path of the kubeconfig of one of `users`.
   [[nodiscard]] std::string kubeconfig(std::string_view user = users::admin) const;
+  /// A new client for one of `users`, or for one that was added.
+  [[nodiscard]] Result<Client> client(std::string_view user = users::admin) const;
   /// Writes a kubeconfig for a user who has only the rights that RBAC gives, and returns its path.
   [[nodiscard]] Result<std::string> add_user(std::string_view user,
                                              const std::vector<std::string>& groups = {}) const;
