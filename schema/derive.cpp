@@ -83,6 +83,12 @@ class Deriver {
       table_[name].api_version = api_version_of(kinds[0]);
     }
     if (table_.empty()) throw std::runtime_error("the descriptors and OpenAPI share no kind");
+    // What a server sends when asked for metadata only. OpenAPI doesn't mention it.
+    const std::string partial = "meta.v1.PartialObjectMetadata";
+    if (proto_names_.contains(partial)) {
+      add_message(partial, Json::object({{"metadata", Json::object()}}));
+      table_[partial].api_version = "meta.k8s.io/v1";
+    }
     for (const Json& document : openapi_) {
       for (const auto& [path, item] : document["paths"].members()) add_collection(path, item);
     }

@@ -33,10 +33,6 @@ std::string header_path(const std::string& package) {
   return "keelson/api/" + replace_dots(package, "/") + ".h";
 }
 
-bool is_handle(const Message& message) {
-  return !message.api_version.empty() && message.fields.at(0).type == "meta.v1.ObjectMeta";
-}
-
 // A field as a view offers it. Those of inlined messages appear on their parent, as in JSON.
 struct Accessor {
   const Field* field;
@@ -50,7 +46,8 @@ class PackageWriter {
 
   void add(const std::string& full_name, const Message& message) {
     const std::string name = short_name(full_name);
-    const bool handle = is_handle(message);
+    // Object needs meta/v1.h, and serves as the handle of its PartialObjectMetadata.
+    const bool handle = !message.api_version.empty() && package_ != "meta.v1";
     forwards_ << "class " << name << ";\n";
     if (handle) {
       open_handle(name, message);

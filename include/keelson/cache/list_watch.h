@@ -18,6 +18,7 @@ struct ListWatch {
   std::function<Result<std::string>(const EachItem& each, std::stop_token stop)> list;
 
   /// Hands over the events of one watch request. Succeeds if the server ends it in good order.
+  /// A bookmark with an empty handle says only that the server has accepted the request.
   std::function<Result<>(const WatchOptions& options, const EachEvent& each, std::stop_token stop)>
       watch;
 };

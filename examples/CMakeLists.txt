@@ -1,0 +1,1 @@
+keelson_program(watch-pods SOURCES watch_pods.cpp LIBRARIES keelson::cache)

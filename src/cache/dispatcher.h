@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <thread>
+
+#include <keelson/cache/informer.h>
+
+#include "change_queue.h"
+
+namespace keelson::detail {
+
+/// The thread that turns a queue of changes into calls of handlers.
+class Dispatcher {
+ public:
+  Dispatcher(std::shared_ptr<ChangeQueue> queue, Handlers<> handlers);
+
+  [[nodiscard]] ChangeQueue& queue() const { return *queue_; }
+
+ private:
+  void deliver(const Change& change) const;
+
+  std::shared_ptr<ChangeQueue> queue_;
+  Handlers<> handlers_;
+  std::jthread thread_;
+};
+
+}  // namespace keelson::detail

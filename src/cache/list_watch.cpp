@@ -1,0 +1,43 @@
+#include <keelson/cache/list_watch.h>
+
+namespace keelson {
+
+ListWatch list_watch(const Client& client, const Resource& resource, const std::string& ns,
+                     const ListOptions& which) {
+  ListWatch source;
+  source.list = [=, expired = false](const ListWatch::EachItem& each,
+                                     std::stop_token stop) mutable {
+    ListOptions options = which;
+    // A list whose pages outlast its token would never finish. One response can't expire, and it
+    // is consumed as it arrives all the same.
+    if (expired) options.page_size = 0;
+    const auto pass_on = [&](const Object& item) -> Result<> {
+      each(item);
+      return {};
+    };
+    auto version = client.list_each(resource, ns, options, pass_on, stop);
+    expired = failed_with(version, Code::expired);
+    if (failed_with(version, Code::not_found)) {
+      version.error().message += "; if " + resource.name() +
+                                 " is a custom resource, is its CRD installed, with version " +
+                                 resource.version + "?";
+    }
+    return version;
+  };
+  source.watch = [=](WatchOptions options, const ListWatch::EachEvent& each,
+                     std::stop_token stop) -> Result<> {
+    options.label_selector = which.label_selector;
+    options.field_selector = which.field_selector;
+    options.metadata_only = which.metadata_only;
+    Watch<> watch = KEELSON_TRY(client.watch(resource, ns, options, stop));
+    each({.type = EventType::bookmark});
+    while (true) {
+      const auto event = KEELSON_TRY(watch.next(stop));
+      if (!event) return {};
+      each(*event);
+    }
+  };
+  return source;
+}
+
+}  // namespace keelson
