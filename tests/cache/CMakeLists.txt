@@ -1,0 +1,7 @@
+keelson_test(cache_test LABEL cache
+  SOURCES
+    cache_test.cpp
+    cluster_test.cpp
+    packing_test.cpp
+    watcher_test.cpp
+  LIBRARIES keelson::cache keelson::test_support)

@@ -1,0 +1,4 @@
+keelson_test(watch_pods_test LABEL examples
+  SOURCES watch_pods_test.cpp
+  LIBRARIES keelson::test_support)
+add_dependencies(watch_pods_test watch-pods)
