@@ -69,6 +69,9 @@ Result<std::vector<YamlDocument>> read_documents(std::string_view bytes, const Y
 }
 
 Result<> collect_objects(Json value, const std::string& place, std::vector<Json>& objects) {
+  if (value.string_or().starts_with("//")) {
+    return fail(Code::invalid, place + " starts with //, but comments start with #");
+  }
   if (!value.is_object()) {
     return fail(Code::invalid, place + " is not a Kubernetes object: expected a map with " +
                                    "apiVersion and kind, and --- between objects");

@@ -19,6 +19,23 @@ std::string_view yaml_text(const yaml_char_t* text) {
   return text != nullptr ? reinterpret_cast<const char*>(text) : "";
 }
 
+// For slips that libyaml's messages don't name. It often notices one only on the next line.
+std::string likely_fix(std::string_view text, std::size_t line_index) {
+  for (std::size_t index = 0; index <= line_index && !text.empty(); ++index) {
+    std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    if (index != 0 && index + 1 < line_index) continue;
+    line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
+    if (line.starts_with("```")) return "; remove the ``` lines that came along from Markdown";
+    if (line.starts_with("// ")) return "; comments start with #, not //";
+    if (line.starts_with('\t') && index == line_index) return "; indent with spaces, not tabs";
+    if (line.find("\u00A0") != std::string_view::npos) {
+      return "; replace the no-break spaces with plain ones";
+    }
+  }
+  return "";
+}
+
 // A value, and what a copy of it would cost.
 struct YamlNode {
   Json value;
@@ -231,22 +248,7 @@ class YamlReader {
       message += std::string(" ") + parser_.context + " from line " +
                  std::to_string(first_line_ + parser_.context_mark.line);
     }
-    return fail(Code::invalid, message + indentation_hint(index));
-  }
-
-  // Editors show none of these, and libyaml's message rarely names them.
-  [[nodiscard]] std::string indentation_hint(std::size_t line_index) const {
-    std::string_view rest = text_;
-    for (; line_index > 0 && !rest.empty(); --line_index) {
-      rest.remove_prefix(std::min(rest.find('\n'), rest.size() - 1) + 1);
-    }
-    rest = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(std::min(rest.find_first_not_of(' '), rest.size()));
-    if (rest.starts_with('\t')) return "; indent with spaces, not tabs";
-    if (rest.find("\u00A0") != std::string_view::npos) {
-      return "; replace the no-break spaces in this line with plain ones";
-    }
-    return "";
+    return fail(Code::invalid, message + likely_fix(text_, index));
   }
 
   std::string_view text_;

@@ -1,6 +1,3 @@
-if(NOT TARGET keelson::cache)
-  return()
-endif()
 keelson_library(runtime
   SOURCES
     client_metrics.cpp

@@ -81,6 +81,8 @@ Expectations::Expectations(Informer& cache, Duration timeout, Clock& clock)
 Expectations::~Expectations() = default;
 
 void Expectations::expect_create(const Key& owner, const Key& object) {
+  // Late news of an earlier object of that name must not pass for this one.
+  state_->subscription.wait_caught_up();
   state_->expect(owner, object, {AwaitedWrite::Verb::create});
 }
 

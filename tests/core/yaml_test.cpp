@@ -51,7 +51,11 @@ TEST(Yaml, errors_name_the_line_and_the_fix) {
   EXPECT_THAT(refusal("a: 1\n---\nb:\n\tc: 1\n"), AllOf(StartsWith("line 4:"), HasSubstr("tabs")));
   EXPECT_THAT(refusal("a: 1\nb: {{ .Values.b }}\n"),
               AllOf(StartsWith("line 2:"), HasSubstr("template")));
-  EXPECT_THAT(refusal("{\"a\": 1}\n{\"b\": 1\n\"c\": 2}"), StartsWith("line "));
+  EXPECT_THAT(refusal("{\"a\": 1}\n{\"b\": 1\n\"c\": 2}"), StartsWith("line 3:"));
+  EXPECT_THAT(refusal("```yaml\na: 1\n```\n"), HasSubstr("Markdown"));
+  EXPECT_THAT(refusal("a:\u00A01\nb: 2\n"), HasSubstr("no-break"));
+  EXPECT_THAT(refusal("// note\n{\"a\":1}"), HasSubstr("comments start with #"));
+  EXPECT_THAT(refusal("// note\n{\n\"a\": 1}"), HasSubstr("comments start with #"));
   EXPECT_THAT(refusal("a: 1\nb: \x01\n"), StartsWith("line 2:"));
   EXPECT_THAT(refusal("a: &x 1\n---\nb: *x\n"), StartsWith("line 3:"));
   EXPECT_THAT(refusal("a: &x [*x]\n"), HasSubstr("alias"));

@@ -1,0 +1,148 @@
+#include <gmock/gmock.h>
+
+#include <keelson/api/core/v1.h>
+#include <keelson/runtime/manager.h>
+
+#include "new_client.h"
+#include "running.h"
+#include "support/cluster.h"
+#include "support/must.h"
+
+namespace keelson {
+namespace {
+
+using namespace std::chrono_literals;
+using core::v1::ConfigMap;
+using test::eventually;
+using test::must;
+using testing::HasSubstr;
+
+class ManagerTest : public test::ClusterTest {
+ protected:
+  static net::Response fetch(const Manager& manager, const std::string& path) {
+    EXPECT_TRUE(eventually([&] { return !manager.url().empty(); }));
+    return must(must(net::HttpClient::create()).send({.url = manager.url() + path}));
+  }
+
+  [[nodiscard]] ManagerOptions electing(std::string identity) const {
+    return {.ns = ns(),
+            .leader_election = {{{ns(), "lease"}, std::move(identity), 60s, 40s, 100ms}},
+            .address = "127.0.0.1:0"};
+  }
+};
+
+TEST_F(ManagerTest, caches_are_shared_by_kind_namespace_and_selectors) {
+  Manager manager(test::new_client(), {.ns = ns()});
+  EXPECT_EQ(&manager.cache<ConfigMap>(), &manager.cache<ConfigMap>({.ns = ns()}));
+  EXPECT_NE(&manager.cache<ConfigMap>(), &manager.cache<ConfigMap>({.label_selector = "a"}));
+  EXPECT_EQ(&manager.cache(ConfigMap::resource()), &manager.cache(ConfigMap::resource()));
+  auto& namespaces = manager.cache<core::v1::Namespace>();
+  must(namespaces.wait_synced());
+  EXPECT_TRUE(namespaces.contains({"", ns()}));
+}
+
+TEST_F(ManagerTest, a_reconcile_sees_what_woke_it_and_shows_in_the_metrics) {
+  Manager manager(test::new_client(), {.ns = ns(), .address = "127.0.0.1:0"});
+  std::atomic<int> present = 0;
+  std::atomic<int> absent = 0;
+  manager.controller("maps")
+      .reconciles<ConfigMap>([](const ConfigMap& before, const ConfigMap& after) {
+        return before.data().contains("a") || after.data().contains("a");
+      })
+      .run([&](const Key& key) {
+        ++(manager.cache<ConfigMap>().get(key) ? present : absent);
+        return Next::done();
+      });
+  manager.metrics().counter("own_total", "Ours.", {{"quoted", "a\"b"}}).add(3);
+  test::Running running(manager);
+  kubectl({"create", "configmap", "passed-over"});
+  kubectl({"create", "configmap", "a", "--from-literal=a=b"});
+  ASSERT_TRUE(eventually([&] { return present == 1; }));
+  kubectl({"delete", "configmap", "a"});
+  ASSERT_TRUE(eventually([&] { return absent == 1; }));
+
+  const std::string metrics = fetch(manager, "/metrics").body;
+  for (const char* series :
+       {R"(workqueue_adds_total{controller="maps",name="maps"} 2)",
+        R"(controller_runtime_reconcile_time_seconds_count{controller="maps"})",
+        R"(rest_client_requests_total{code="200",host="127.0.0.1:)",
+        R"(own_total{quoted="a\"b"} 3)"}) {
+    EXPECT_THAT(metrics, HasSubstr(series));
+  }
+  EXPECT_EQ(running.stop(), "ok");
+}
+
+TEST_F(ManagerTest, probes_name_a_failed_check_and_withhold_its_reason) {
+  Manager manager(test::new_client(), {.address = "127.0.0.1:0"});
+  manager.add_ready_check("database", [] { return fail(Code::unavailable, "private"); });
+  const test::Running running(manager);
+  EXPECT_EQ(fetch(manager, "/healthz").status, 200);
+  EXPECT_EQ(fetch(manager, "/readyz").status, 500);
+  EXPECT_TRUE(eventually([&] { return fetch(manager, "/readyz").body == "[-]database failed\n"; }));
+  EXPECT_EQ(fetch(manager, "/other").status, 404);
+}
+
+TEST_F(ManagerTest, is_alive_but_not_ready_while_a_cache_cannot_sync) {
+  Manager manager(must(Client::create({.server = "http://127.0.0.1:1"})),
+                  {.address = "127.0.0.1:0"});
+  manager.controller("maps").reconciles<ConfigMap>().run([](const Key&) { return Next::done(); });
+  test::Running running(manager);
+  EXPECT_EQ(fetch(manager, "/healthz").status, 200);
+  EXPECT_EQ(fetch(manager, "/readyz").body, "[-]caches failed\n");
+  EXPECT_EQ(running.stop(), "ok");
+}
+
+TEST_F(ManagerTest, a_kind_that_is_not_installed_or_a_bad_address_ends_the_run) {
+  Manager manager(test::new_client());
+  std::ignore = manager.cache(Resource{"test.dev", "v1", "Absent", "absents"});
+  EXPECT_THAT(manager.run({}).error().text(), HasSubstr("absents"));
+  for (const char* address : {"8080", "127.0.0.1:", "127.0.0.1:65536"}) {
+    EXPECT_THAT(Manager(test::new_client(), {.address = address}).run({}).error().text(),
+                HasSubstr("is not an address"));
+  }
+}
+
+TEST_F(ManagerTest, a_standby_is_warm_and_idle_until_the_leader_has_finished) {
+  std::atomic<bool> first_began = false;
+  std::atomic<bool> first_may_end = false;
+  Manager first(test::new_client(), electing("first"));
+  first.controller("c").reconciles<ConfigMap>().run([&](const Key& key) {
+    first_began = true;
+    EXPECT_TRUE(eventually([&] { return first_may_end.load(); }));
+    first.events("first").normal(first.cache<ConfigMap>().get(key), "Leaving", "last words");
+    return Next::done();
+  });
+  test::Running leader(first);
+  kubectl({"create", "configmap", "a"});
+  ASSERT_TRUE(eventually([&] { return first_began.load(); }));
+
+  std::atomic<bool> second_began = false;
+  std::atomic<bool> task_began = false;
+  Manager second(test::new_client(), electing("second"));
+  second.controller("c").reconciles<ConfigMap>().run([&](const Key&) {
+    second_began = true;
+    return Next::done();
+  });
+  second.add_task(
+      "everywhere",
+      [&](std::stop_token) {
+        task_began = true;
+        return Result<>();
+      },
+      Manager::Runs::everywhere);
+  const test::Running standby(second);
+  ASSERT_TRUE(eventually([&] { return task_began.load(); }));
+  EXPECT_EQ(fetch(second, "/readyz").status, 200);
+  EXPECT_TRUE(second.cache<ConfigMap>().contains({ns(), "a"}));
+  EXPECT_TRUE(failed_with(second.client().api<ConfigMap>(ns()).remove("a"), Code::cancelled));
+
+  leader.request_stop();
+  EXPECT_TRUE(test::consistently([&] { return !second_began; }));
+  first_may_end = true;
+  EXPECT_EQ(leader.stop(), "ok");
+  EXPECT_THAT(kubectl({"get", "events"}), HasSubstr("last words"));
+  EXPECT_TRUE(eventually([&] { return second_began.load(); }));
+}
+
+}  // namespace
+}  // namespace keelson
