@@ -8,8 +8,10 @@ keelson_library(sandbox
     container.cpp
     credentials.cpp
     folder.cpp
+    heartbeat.cpp
     images.cpp
+    nodes.cpp
     pod.cpp
     programs.cpp
   PUBLIC keelson::client
-  PRIVATE fmt::fmt)
+  PRIVATE keelson::runtime fmt::fmt)

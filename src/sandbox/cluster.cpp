@@ -27,6 +27,7 @@ struct Cluster::State {
   std::string server;
   std::array<Slot, all_components.size()> slots;
   std::optional<net::HttpClient> probes;
+  std::optional<SimulatedNodes> nodes;
 
   Slot& slot(Component component) { return slots.at(static_cast<std::size_t>(component)); }
 
@@ -136,6 +137,10 @@ struct Cluster::State {
     if (options.controller_manager) rest.push_back(Component::controller_manager);
     if (options.scheduler) rest.push_back(Component::scheduler);
     for (const Component component : rest) KEELSON_TRY(launch(component));
+    if (options.nodes.count != 0) {
+      const Client client = KEELSON_TRY(config_of(users::nodes).and_then(Client::create));
+      nodes = KEELSON_TRY(SimulatedNodes::start(client, options.nodes, stop));
+    }
     for (const Component component : rest) KEELSON_TRY(await_ready(component, stop));
     return {};
   }

@@ -54,9 +54,9 @@ Flags api_server_flags(int port, const ClusterOptions& options) {
        "--audit-log-path=audit.log",
        // In megabytes. A rotation would lose the readers their place.
        "--audit-log-maxsize=100000"});
-  if (!has_all_controllers(options)) {
-    flags.emplace_back("--disable-admission-plugins=ServiceAccount,TaintNodesByCondition");
-  }
+  // Simulated nodes are ready from the start, so a taint on new ones would only hold up pods.
+  flags.emplace_back("--disable-admission-plugins=TaintNodesByCondition");
+  if (!has_all_controllers(options)) flags.back() += ",ServiceAccount";
   append_flags(flags, options.api_server_flags);
   return flags;
 }

@@ -18,3 +18,8 @@ keelson_test(sandbox_commands_test LABEL sandbox
     commands_test.cpp
   LIBRARIES keelson::test_support)
 add_dependencies(sandbox_commands_test keelson)
+
+keelson_test(sandbox_nodes_test LABEL sandbox
+  SOURCES
+    nodes_test.cpp
+  LIBRARIES keelson::test_support)

@@ -34,8 +34,8 @@ struct ClusterOptions {
   std::string directory;
   bool keep_directory = false;
 
-  /// Without it, or with a `--controllers` flag, pods need no service account and new nodes get no
-  /// taint. Without it nothing is garbage-collected either.
+  /// Without it, or with a `--controllers` flag, pods need no service account. Without it
+  /// nothing is garbage-collected either.
   bool controller_manager = false;
   bool scheduler = false;
   NodeOptions nodes;
