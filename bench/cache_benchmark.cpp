@@ -15,6 +15,7 @@
 #include <keelson/core/signals.h>
 #include <keelson/core/text.h>
 #include <keelson/sandbox/cluster.h>
+#include <keelson/sandbox/programs.h>
 
 #include "fleet.h"
 
@@ -106,7 +107,7 @@ Result<Costs> measure_both(const sandbox::Cluster& cluster, const CacheSettings&
   const Contender keelson{
       {self.parent_path() / "watch-pods", {}, {{"KUBECONFIG", cluster.kubeconfig()}}},
       fmt::format("synced {} pods\n", pods)};
-  const Contender peer{{"kube-controller-manager",
+  const Contender peer{{KEELSON_TRY(sandbox::find_cluster_program("kube-controller-manager")),
                         {"--kubeconfig=" + cluster.kubeconfig(), "--leader-elect=false",
                          "--secure-port=0", "--controllers=ephemeral-volume-controller"}},
                        R"("Caches are synced" controller="ephemeral")"};

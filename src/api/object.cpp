@@ -246,7 +246,7 @@ Result<> expect_kind(const Object& object, const Resource& resource) {
     return {};
   }
   return fail(Code::invalid, printable(object.api_version()) + " " + describe(object) +
-                                 " is not a " + resource.api_version() + " " + resource.kind);
+                                 " is not of kind " + resource.api_version() + " " + resource.kind);
 }
 
 std::string_view ObjectAccess::body(const Object& object) { return or_empty(object.data_).body; }

@@ -1,6 +1,7 @@
 // Checks the table of types, and both conversions, against a real API server.
 
 #include <algorithm>
+#include <cstdlib>
 #include <set>
 
 #include <gmock/gmock.h>
@@ -10,6 +11,7 @@
 #include <keelson/client/client.h>
 #include <keelson/core/file.h>
 #include <keelson/core/merge_patch.h>
+#include <keelson/sandbox/programs.h>
 
 #include "support/cluster.h"
 #include "transcode.h"
@@ -102,9 +104,12 @@ TEST_F(Conversion, refreshing_from_this_server_gives_the_committed_table) {
   };
   const Client client = test::client();
   const Json version = must(Json::parse(must(client.request({.path = "/version"})).body));
-  if (version["minor"] != "34") GTEST_SKIP() << "the table is from Kubernetes 1.34";
+  if (version["minor"] != "34" && std::getenv("CI") == nullptr) {
+    GTEST_SKIP() << "needs kube-apiserver 1.34, which the table is from";
+  }
 
-  schema_tool({"extract", must(find_program("kube-apiserver")), folder + "descriptors.pb"});
+  schema_tool({"extract", must(sandbox::find_cluster_program("kube-apiserver")),
+               folder + "descriptors.pb"});
   std::vector<std::string> arguments = {"refresh", folder + "table.txt", folder + "descriptors.pb"};
   std::set<std::string> groups;
   for (const Resource& resource : builtin_resources()) {

@@ -131,7 +131,7 @@ TEST(Object, another_kind_is_refused_and_never_misread) {
   const Object pod = Object::from_json_text(pod_text).value();
   EXPECT_TRUE(object_cast<Pod>(pod));
   EXPECT_THAT(object_cast<apps::v1::Deployment>(pod).error().message,
-              HasSubstr("v1 Pod shop/web-0 is not a apps/v1 Deployment"));
+              HasSubstr("v1 Pod shop/web-0 is not of kind apps/v1 Deployment"));
   const apps::v1::Deployment mistaken(pod);
   EXPECT_EQ(mistaken.name(), "web-0");
   EXPECT_FALSE(mistaken.spec());

@@ -2,10 +2,15 @@
 
 #include "support/cluster.h"
 
+#include <atomic>
+
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <keelson/core/hash.h>
+
 #include "scripted_source.h"
+#include "support/fault_proxy.h"
 
 namespace keelson {
 namespace {
@@ -17,6 +22,16 @@ using test::must;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::StartsWith;
+
+// With etcd 3.4 the watch cache refuses streaming lists. Secrets bypass it, and so can stream.
+const bool cluster_configured =
+    test::use_cluster({.api_server_flags = {"--watch-cache-sizes=secrets#0"}});
+
+Client client_through(const test::FaultProxy& proxy) {
+  Config config = must(Config::from_files({test::cluster().kubeconfig()}));
+  config.server = proxy.url();
+  return must(Client::create(std::move(config)));
+}
 
 Client client_of(const std::string& kubeconfig) {
   return must(Client::create(must(Config::from_files({kubeconfig}))));
@@ -57,6 +72,57 @@ TEST_F(LiveCache, holds_every_page_byte_for_byte_and_follows_changes) {
     ASSERT_TRUE(eventually([&] { return cache.get(changed.key()).bytes() == changed.bytes(); }));
     EXPECT_EQ(cache.stats().failures, 0);
   }
+}
+
+TEST_F(LiveCache, a_server_that_streams_is_asked_once_for_both_list_and_watch) {
+  kubectl({"create", "secret", "generic", "a"});
+  const Client observed = client.with_own_hooks();
+  std::atomic<int> requests = 0;
+  const Hook hook = observed.observe([&](const RequestInfo&) { ++requests; });
+  const Cache<core::v1::Secret> cache(observed, options);
+  must(cache.wait_synced());
+  EXPECT_EQ(cache.size(), 1);
+  kubectl({"create", "secret", "generic", "b"});
+  ASSERT_TRUE(eventually([&] { return cache.size() == 2; }));
+  EXPECT_EQ(requests, 1);
+}
+
+TEST_F(LiveCache, a_list_that_is_cut_half_way_ends_with_each_object_reported_once) {
+  constexpr int count = 30;
+  for (int i = 0; i < count; ++i) {
+    Json big;
+    big["metadata"]["name"] = "map-" + std::to_string(i);
+    big["data"]["filler"] = random_suffix(10'000);
+    must(maps.create(big));
+  }
+  test::FaultProxy proxy(test::cluster().server());
+  proxy.cut_after(100'000);
+  options.streaming_list = false;
+  Cache<ConfigMap> cache(client_through(proxy), options);
+  test::Journal journal(cache);
+  must(cache.wait_synced());
+  EXPECT_GT(proxy.connections(), 1);
+  EXPECT_EQ(cache.size(), count);
+  EXPECT_THAT(journal.take(),
+              testing::AllOf(testing::SizeIs(count), testing::Each(StartsWith("+"))));
+}
+
+TEST_F(LiveCache, a_watch_resumes_after_an_outage_without_a_list_and_misses_nothing) {
+  test::FaultProxy proxy(test::cluster().server());
+  Cache<ConfigMap> cache(client_through(proxy), options);
+  must(cache.wait_synced());
+  test::Journal journal(cache);
+  proxy.refuse();
+  ASSERT_TRUE(eventually([&] { return cache.last_error().has_value(); }));
+  create("brief");
+  must(maps.remove("brief"));
+  create("last");
+  proxy.heal();
+  ASSERT_TRUE(eventually([&] { return cache.contains({ns(), "last"}); }));
+  EXPECT_THAT(journal.take(),
+              ElementsAre(StartsWith("+brief@"), StartsWith("-brief@"), StartsWith("+last@")));
+  EXPECT_EQ(cache.stats().lists, 1);
+  EXPECT_FALSE(cache.last_error());
 }
 
 TEST_F(LiveCache, an_object_that_leaves_the_selectors_is_deleted) {
