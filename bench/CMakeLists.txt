@@ -11,3 +11,8 @@ add_dependencies(cache-benchmark watch-pods)
 add_test(NAME cache_benchmark COMMAND cache-benchmark --pods 50 --rounds 1 --settle 0)
 set_tests_properties(cache_benchmark PROPERTIES LABELS cache TIMEOUT 300)
 add_dependencies(tests_cache cache-benchmark)
+
+keelson_program(rollout-benchmark
+  SOURCES rollout_benchmark.cpp rollout_trial.cpp
+  LIBRARIES keelson::sandbox keelson::capacity_observer fmt::fmt)
+add_dependencies(rollout-benchmark keelson)

@@ -57,7 +57,7 @@ StopOnSignal::StopOnSignal() : leave_(open_signal_event()) {
     action.sa_flags = SA_RESTART;
     for (std::size_t i = 0; i < stop_signals.size(); ++i) {
       ::sigaction(stop_signals[i], nullptr, &signal_listeners.before[i]);
-      if (signal_listeners.before[i].sa_handler == SIG_IGN) continue;
+      if (stop_signals[i] == SIGHUP && signal_listeners.before[i].sa_handler == SIG_IGN) continue;
       ::sigaction(stop_signals[i], &action, nullptr);
     }
   }

@@ -15,7 +15,7 @@ const Json& item_with(const Json& list, std::string_view field, const Json& valu
 }
 
 bool is_blank(const Json& value) {
-  return value.is_null() || value == "" ||
+  return value.is_null() || (value.is_string() && value.string_or().empty()) ||
          ((value.is_object() || value.is_array()) && value.empty());
 }
 

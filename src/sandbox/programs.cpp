@@ -38,7 +38,7 @@ ProgramVersion first_version(std::string_view text) {
 }
 
 Result<std::string> usable_program(std::string_view name, std::string_view location) {
-  const std::string path = KEELSON_TRY(find_program(location));
+  std::string path = KEELSON_TRY(find_program(location));
   Command command{path, {"--version"}, {{"ETCD_UNSUPPORTED_ARCH", "arm64"}}};
   if (name == "kubectl") command.arguments = {"version", "--client"};
   const Output output = KEELSON_TRY(run_process(command));

@@ -6,7 +6,7 @@
 namespace keelson {
 
 /// While it lives, SIGINT, SIGTERM and SIGHUP request a stop instead of ending the process. A
-/// second Ctrl-C or SIGTERM ends it at once. A signal that was ignored, as under nohup, stays so.
+/// second Ctrl-C or SIGTERM ends it at once. Under nohup, SIGHUP stays ignored.
 /// Several may exist at a time, on any threads; each of them sees the signal.
 class StopOnSignal {
  public:
