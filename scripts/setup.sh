@@ -10,7 +10,7 @@ build_dir=build/release
 build_packages=(
   ca-certificates cmake g++ ninja-build pkgconf
   libabsl-dev libboost1.81-dev libcli11-dev libexpected-dev libfmt-dev libnghttp2-dev
-  libprotozero-dev libsimdjson-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-dev
+  libprotozero-dev libsimdjson-dev libssl-dev libxxhash-dev libyaml-dev
   prometheus-cpp-dev zlib1g-dev
 )
 test_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)

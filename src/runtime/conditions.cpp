@@ -14,7 +14,8 @@ bool set_condition(Json& status, const Condition& condition, Time now) {
   // The server leaves these out when they are empty, which must not look like a change.
   if (condition.observed_generation == 0) next.erase("observedGeneration");
   for (const char* field : {"reason", "message"}) {
-    if (!old.is_null() && !old.contains(field) && next.get(field) == "") next.erase(field);
+    if (!old.is_null() && !old.contains(field) && next.get(field).string_or().empty())
+      next.erase(field);
   }
   if (old["status"] != next.get("status") || !old["lastTransitionTime"].is_string()) {
     next["lastTransitionTime"] = format_time(now);

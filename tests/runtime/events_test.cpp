@@ -3,7 +3,6 @@
 #include <keelson/api/core/v1.h>
 #include <keelson/runtime/events.h>
 
-#include "new_client.h"
 #include "support/cluster.h"
 #include "support/must.h"
 
@@ -18,7 +17,7 @@ class EventsTest : public test::ClusterTest {
     return kubectl({"get", "events", "-o=jsonpath={range .items[*]}{.message} x{.count};{end}"});
   }
 
-  Client client = test::new_client();
+  Client client = test::client().with_own_hooks();
   Object map = test::must(client.api<core::v1::ConfigMap>(ns()).create(
       Json::object({{"metadata", Json::object({{"name", "a"}})}})));
 };

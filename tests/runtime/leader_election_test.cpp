@@ -6,7 +6,6 @@
 #include <keelson/core/file.h>
 #include <keelson/runtime/leader_election.h>
 
-#include "new_client.h"
 #include "running.h"
 #include "support/cluster.h"
 #include "support/must.h"
@@ -27,7 +26,7 @@ const bool configured = test::use_cluster(
 
 struct Candidate {
   Candidate(const LeaderElectionOptions& options, Clock& clock,
-            const Client& client = test::new_client())
+            const Client& client = test::client())
       : elector(client, options, clock) {}
 
   [[nodiscard]] testing::AssertionResult comes_to_lead() const {
@@ -132,7 +131,7 @@ TEST_F(LeaderElectionTest, a_frozen_leader_writes_nothing_once_thawed_and_exits)
                                  .arguments = {ns()},
                                  .environment = {{"KUBECONFIG", test::cluster().kubeconfig()}}},
                                 log));
-  const auto maps = test::new_client().api<core::v1::ConfigMap>(ns());
+  const auto maps = test::client().api<core::v1::ConfigMap>(ns());
   ASSERT_TRUE(eventually([&] { return maps.get("before").has_value(); }));
   const Candidate next({{ns(), "lease"}, "next", 60s, 40s, 200ms}, Clock::system());
   ASSERT_TRUE(next.comes_to_lead());
@@ -147,7 +146,7 @@ TEST_F(LeaderElectionTest, a_frozen_leader_writes_nothing_once_thawed_and_exits)
 TEST_F(LeaderElectionTest, takes_turns_with_client_go) {
   const Key lease{"kube-system", "kube-controller-manager"};
   const auto leases =
-      test::new_client().api(Resource{"coordination.k8s.io", "v1", "Lease", "leases"}, lease.ns);
+      test::client().api(Resource{"coordination.k8s.io", "v1", "Lease", "leases"}, lease.ns);
   const auto held_by = [&] {
     const Json json = test::must(test::must(leases.get(lease.name)).json());
     return std::string(json["spec"]["holderIdentity"].string_or());
@@ -175,7 +174,7 @@ TEST_F(LeaderElectionTest, missing_permission_is_an_error_and_no_endless_wait) {
 }
 
 TEST_F(LeaderElectionTest, durations_that_allow_two_leaders_are_refused) {
-  LeaderElector elector(test::new_client(), {{ns(), "lease"}, "", 10s, 10s, 2s});
+  LeaderElector elector(test::client(), {{ns(), "lease"}, "", 10s, 10s, 2s});
   EXPECT_TRUE(failed_with(elector.run({}, [](std::stop_token) {}), Code::invalid));
 }
 

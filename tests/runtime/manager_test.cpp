@@ -3,7 +3,6 @@
 #include <keelson/api/core/v1.h>
 #include <keelson/runtime/manager.h>
 
-#include "new_client.h"
 #include "running.h"
 #include "support/cluster.h"
 #include "support/must.h"
@@ -32,7 +31,7 @@ class ManagerTest : public test::ClusterTest {
 };
 
 TEST_F(ManagerTest, caches_are_shared_by_kind_namespace_and_selectors) {
-  Manager manager(test::new_client(), {.ns = ns()});
+  Manager manager(test::client().with_own_hooks(), {.ns = ns()});
   EXPECT_EQ(&manager.cache<ConfigMap>(), &manager.cache<ConfigMap>({.ns = ns()}));
   EXPECT_NE(&manager.cache<ConfigMap>(), &manager.cache<ConfigMap>({.label_selector = "a"}));
   EXPECT_EQ(&manager.cache(ConfigMap::resource()), &manager.cache(ConfigMap::resource()));
@@ -42,7 +41,7 @@ TEST_F(ManagerTest, caches_are_shared_by_kind_namespace_and_selectors) {
 }
 
 TEST_F(ManagerTest, a_reconcile_sees_what_woke_it_and_shows_in_the_metrics) {
-  Manager manager(test::new_client(), {.ns = ns(), .address = "127.0.0.1:0"});
+  Manager manager(test::client().with_own_hooks(), {.ns = ns(), .address = "127.0.0.1:0"});
   std::atomic<int> present = 0;
   std::atomic<int> absent = 0;
   manager.controller("maps")
@@ -73,7 +72,7 @@ TEST_F(ManagerTest, a_reconcile_sees_what_woke_it_and_shows_in_the_metrics) {
 }
 
 TEST_F(ManagerTest, probes_name_a_failed_check_and_withhold_its_reason) {
-  Manager manager(test::new_client(), {.address = "127.0.0.1:0"});
+  Manager manager(test::client().with_own_hooks(), {.address = "127.0.0.1:0"});
   manager.add_ready_check("database", [] { return fail(Code::unavailable, "private"); });
   const test::Running running(manager);
   EXPECT_EQ(fetch(manager, "/healthz").status, 200);
@@ -93,19 +92,20 @@ TEST_F(ManagerTest, is_alive_but_not_ready_while_a_cache_cannot_sync) {
 }
 
 TEST_F(ManagerTest, a_kind_that_is_not_installed_or_a_bad_address_ends_the_run) {
-  Manager manager(test::new_client());
+  Manager manager(test::client().with_own_hooks());
   std::ignore = manager.cache(Resource{"test.dev", "v1", "Absent", "absents"});
   EXPECT_THAT(manager.run({}).error().text(), HasSubstr("absents"));
   for (const char* address : {"8080", "127.0.0.1:", "127.0.0.1:65536"}) {
-    EXPECT_THAT(Manager(test::new_client(), {.address = address}).run({}).error().text(),
-                HasSubstr("is not an address"));
+    EXPECT_THAT(
+        Manager(test::client().with_own_hooks(), {.address = address}).run({}).error().text(),
+        HasSubstr("is not an address"));
   }
 }
 
 TEST_F(ManagerTest, a_standby_is_warm_and_idle_until_the_leader_has_finished) {
   std::atomic<bool> first_began = false;
   std::atomic<bool> first_may_end = false;
-  Manager first(test::new_client(), electing("first"));
+  Manager first(test::client().with_own_hooks(), electing("first"));
   first.controller("c").reconciles<ConfigMap>().run([&](const Key& key) {
     first_began = true;
     EXPECT_TRUE(eventually([&] { return first_may_end.load(); }));
@@ -118,7 +118,7 @@ TEST_F(ManagerTest, a_standby_is_warm_and_idle_until_the_leader_has_finished) {
 
   std::atomic<bool> second_began = false;
   std::atomic<bool> task_began = false;
-  Manager second(test::new_client(), electing("second"));
+  Manager second(test::client().with_own_hooks(), electing("second"));
   second.controller("c").reconciles<ConfigMap>().run([&](const Key&) {
     second_began = true;
     return Next::done();
