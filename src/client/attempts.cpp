@@ -62,7 +62,8 @@ Attempts::Attempts(const Client& client, Operation operation, std::stop_token st
     : client_(client),
       operation_(std::move(operation)),
       stop_(stop_for(client, std::move(stop))),
-      deadline_(deadline.value_or(deadline_after(client.timeout_))) {}
+      deadline_(deadline.value_or(deadline_after(client.timeout_))),
+      extends_for_login_(!deadline && !client.lease_) {}
 
 const net::HttpClient& Attempts::http(const Client& client) { return client.session_->http; }
 
@@ -74,7 +75,11 @@ Failure Attempts::failure(const Error& error) const { return fail(error.during(o
 
 Result<net::Request> Attempts::build_request() {
   Session& session = *client_.session_;
+  const Instant asked = Instant::clock::now();
   Credentials::Current current = KEELSON_TRY(session.credentials.get(stop_, deadline_));
+  // A person who takes minutes to log in must not then be told that the request timed out.
+  const Duration waited = Instant::clock::now() - asked;
+  if (waited > 1s && extends_for_login_ && deadline_ != net::no_deadline) deadline_ += waited;
   generation_ = current.generation;
 
   net::Request request{.method = operation_.method,

@@ -48,6 +48,7 @@ class Attempts {
   Operation operation_;
   std::stop_token stop_;
   net::Deadline deadline_;
+  bool extends_for_login_;
   Instant started_;
   std::uint64_t generation_ = 0;
   int retries_ = 0;

@@ -94,6 +94,7 @@ bool JsonMembers::follow(char c) {
   const auto step =
       std::ranges::find_if(steps, [&](const Step& s) { return s.from == expect_ && s.on == c; });
   if (step != steps.end()) expect_ = step->to;
+  if (expect_ == item) saw_items_ = true;
   return step != steps.end();
 }
 

@@ -56,6 +56,8 @@ class JsonMembers {
 
   Result<std::optional<Part>> next(ChunkInput& input);
   [[nodiscard]] bool between_objects() const { return expect_ == Expect::object; }
+  /// Whether there has been an array called `items`, even an empty one.
+  [[nodiscard]] bool saw_items() const { return saw_items_; }
 
  private:
   enum class Expect { object, key, colon, value, after_value, item, after_item };
@@ -65,6 +67,7 @@ class JsonMembers {
 
   Expect expect_ = Expect::object;
   std::string key_;
+  bool saw_items_ = false;
 };
 
 }  // namespace keelson::detail

@@ -6,6 +6,7 @@ namespace keelson::detail {
 namespace {
 
 Failure broken_list() { return fail(Code::malformed, "the list is broken protobuf"); }
+Failure not_a_list() { return fail(Code::malformed, "the answer is not a list"); }
 
 }  // namespace
 
@@ -18,7 +19,8 @@ Result<PageEnd> ListDecoder::finish() {
                                                        : expect_ == Expect::tag && shift_ == 0;
   // Taking part of a list, or something else, for the whole would delete the rest from a cache.
   if (!complete_ || !at_boundary) return fail(Code::malformed, "the list was cut short");
-  if (!has_metadata_) return fail(Code::malformed, "the answer is not a list");
+  // A CRD may give its lists any name.
+  if (!has_metadata_ || !(named_list_ || members_.saw_items())) return not_a_list();
   return std::move(end_);
 }
 
@@ -31,8 +33,10 @@ Result<std::optional<Object>> ListDecoder::next_json() {
     }
     if (part->type == JsonMembers::Part::Type::end) {
       complete_ = true;
-    } else if (part->key == "\"kind\"" && part->value == "\"Status\"") {
-      return fail(Code::malformed, "the answer is a Status and not a list");
+    } else if (part->key == "\"kind\"") {
+      named_list_ = part->value.ends_with("List\"");
+    } else if (part->key == "\"items\"" && part->value != "null") {
+      return not_a_list();
     } else if (part->key == "\"metadata\"") {
       const Json metadata = Json::parse(part->value).value_or(Json());
       end_ = {std::string(metadata["resourceVersion"].string_or()),
@@ -116,7 +120,8 @@ Result<std::optional<Object>> ListDecoder::end_field(std::string_view payload) {
     has_metadata_ = true;
   } else {
     const std::string_view kind = fields->bytes[2];
-    if (!kind.ends_with("List")) return fail(Code::malformed, "the answer is not a list");
+    named_list_ = kind.ends_with("List");
+    if (!named_list_) return not_a_list();
     item_type_ = {std::string(fields->bytes[1]), std::string(kind.substr(0, kind.size() - 4))};
   }
   return std::nullopt;

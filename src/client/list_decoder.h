@@ -40,6 +40,7 @@ class ListDecoder {
   ChunkInput input_;
   PageEnd end_;
   bool has_metadata_ = false;
+  bool named_list_ = false;
   bool complete_ = false;
 
   JsonMembers members_;

@@ -84,10 +84,12 @@ class Http2Connection final : public Connection {
     }
     call->connection = this;
     call->stream_id = id;
-    streams_[id].call = call;
+    streams_.emplace(id, Stream{call});
   }
 
   void cancel(Call& call) override {
+    // A whole timeout without a byte: the next request shouldn't wait for a ping to find out why.
+    if (now() >= call.request.deadline && last_input_ <= find(call.stream_id)->started) retire();
     reset(call.stream_id);
     flush();
   }
@@ -100,6 +102,7 @@ class Http2Connection final : public Connection {
  private:
   struct Stream {
     CallPtr call;
+    Deadline started = now();
     std::size_t sent = 0;
     int status = 0;
     Headers headers;
