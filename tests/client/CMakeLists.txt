@@ -1,0 +1,15 @@
+keelson_test(client_test LABEL client
+  SOURCES
+    batch_test.cpp
+    config_test.cpp
+    credentials_test.cpp
+    decoders_test.cpp
+    requests_test.cpp
+  LIBRARIES keelson::client keelson::test_faults)
+
+keelson_test(client_cluster_test LABEL client
+  SOURCES
+    authentication_test.cpp
+    network_faults_test.cpp
+    verbs_test.cpp
+  LIBRARIES keelson::client keelson::test_support)
