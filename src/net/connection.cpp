@@ -53,6 +53,11 @@ void Connection::read() {
   if (io.state == Io::State::closed || io.state == Io::State::failed) close(lost(io.error));
   flush();
   if (closed() || !wants_input()) return;
+  // The descriptor stays registered with epoll, so each segment would wake this thread anyway.
+  if (io.state != Io::State::done && busy != gathering_) {
+    gathering_ = busy;
+    socket_.wake_after(busy ? max_burst : 1);
+  }
   if (io.state == Io::State::done) {
     read_soon();
   } else if (io.state == Io::State::want_write) {
