@@ -32,7 +32,9 @@ Word load_word(const char* at) {
 
 std::size_t common_prefix(std::string_view a, std::string_view b) {
   const std::size_t size = std::min(a.size(), b.size());
+  constexpr std::size_t block = 4 * word_size;
   std::size_t at = 0;
+  while (at + block <= size && std::memcmp(a.data() + at, b.data() + at, block) == 0) at += block;
   while (at + word_size <= size && load_word(a.data() + at) == load_word(b.data() + at)) {
     at += word_size;
   }
@@ -101,8 +103,25 @@ class DeltaEncoder {
   // The place in the base that corresponds to `at`, if nothing has shifted since the last match.
   [[nodiscard]] std::size_t aligned(std::size_t at) const { return base_done_ + (at - done_); }
 
+  // The usual case, without the index: a value no longer than a digest kept its length.
+  [[nodiscard]] std::optional<Match> resume_in_place(std::size_t room) const {
+    constexpr std::size_t longest_value = 72;
+    if (base_done_ > base_.size()) return std::nullopt;
+    const std::size_t both = std::min(target_.size() - done_, base_.size() - base_done_);
+    const char* const ours = target_.data() + done_;
+    const char* const theirs = base_.data() + base_done_;
+    const std::size_t reach = std::min(longest_value, room);
+    for (std::size_t skip = 0; skip <= reach && skip + sizeof(std::uint32_t) <= both; ++skip) {
+      if (load_word<std::uint32_t>(ours + skip) == load_word<std::uint32_t>(theirs + skip)) {
+        return grown(done_ + skip, base_done_ + skip);
+      }
+    }
+    return std::nullopt;
+  }
+
   // The first match that starts within `room` bytes.
   std::optional<Match> next_match(std::size_t room) {
+    if (const auto match = resume_in_place(room)) return match;
     // A copy in place costs two bytes and one with a jump up to five; shorter ones don't pay.
     constexpr std::size_t worth_a_jump = 10;
     for (std::size_t at = done_; at + word_size <= target_.size() && at - done_ <= room; ++at) {
@@ -112,8 +131,6 @@ class DeltaEncoder {
           load_word<std::uint32_t>(here) == load_word<std::uint32_t>(base_.data() + in_place)) {
         return grown(at, in_place);
       }
-      // Most differences end in place within a few bytes. grown() recovers what waiting skips.
-      if (at - done_ < word_size) continue;
       if (const auto elsewhere = index_.find(load_word(here))) {
         const Match match = grown(at, *elsewhere);
         if (match.size >= worth_a_jump) return match;
