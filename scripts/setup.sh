@@ -13,7 +13,7 @@ build_packages=(
   libprotozero-dev libsimdjson-dev libssl-dev libxxhash-dev libyaml-dev
   prometheus-cpp-dev zlib1g-dev
 )
-test_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
+test_packages=(libgmock-dev libgtest-dev librapidcheck-dev)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 
 # src/sandbox/programs.cpp asks for the same versions, and looks in the same folder.

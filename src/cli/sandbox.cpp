@@ -8,6 +8,7 @@
 
 #include <keelson/core/text.h>
 #include <keelson/sandbox/background.h>
+#include <keelson/sandbox/programs.h>
 
 #include "commands.h"
 #include "table.h"
@@ -22,6 +23,14 @@ struct SandboxFlags {
   sandbox::ClusterOptions cluster = sandbox::ClusterOptions::complete();
 };
 
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '/' || c == '.' || c == '-' || c == '_';
+  };
+  if (std::ranges::all_of(text, is_plain)) return text;
+  return fmt::format("'{}'", fmt::join(split(text, '\''), "'\\''"));
+}
+
 Result<std::string> sandbox_directory(const SandboxFlags& flags) {
   if (flags.directory.empty()) return sandbox::default_directory();
   return std::filesystem::absolute(flags.directory).string();
@@ -29,10 +38,7 @@ Result<std::string> sandbox_directory(const SandboxFlags& flags) {
 
 Result<> sandbox_up(const Context& context, const SandboxFlags& flags) {
   const sandbox::NodeOptions& nodes = flags.cluster.nodes;
-  if (nodes.count < 0 || nodes.count > sandbox::NodeOptions::max_count) {
-    return usage_error(
-        fmt::format("--nodes must be from 0 to {}", sandbox::NodeOptions::max_count));
-  }
+  if (const Result<> valid = nodes.check(); !valid) return usage_error(valid.error().message);
   const std::string directory = KEELSON_TRY(sandbox_directory(flags));
   const bool was_running = sandbox::background_status(directory).state == SandboxState::running;
   if (!was_running) context.err.write("Starting the sandbox...\n");
@@ -40,7 +46,7 @@ Result<> sandbox_up(const Context& context, const SandboxFlags& flags) {
   context.err.write(fmt::format("The sandbox is {} at {}, with {} simulated node{}.\n",
                                 was_running ? "already running" : "ready", status.server,
                                 status.nodes, status.nodes == 1 ? "" : "s"));
-  context.out.write(export_kubeconfig_line(status.kubeconfig));
+  context.out.write(export_kubeconfig_line(status.kubeconfig) + export_kubectl_line());
   return {};
 }
 
@@ -101,11 +107,15 @@ Result<sandbox::BackgroundStatus> start_sandbox(const std::string& directory,
 }
 
 std::string export_kubeconfig_line(const std::string& path) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '/' || c == '.' || c == '-' || c == '_';
-  };
-  if (std::ranges::all_of(path, is_plain)) return fmt::format("export KUBECONFIG={}\n", path);
-  return fmt::format("export KUBECONFIG='{}'\n", fmt::join(split(path, '\''), "'\\''"));
+  return fmt::format("export KUBECONFIG={}\n", shell_word(path));
+}
+
+std::string export_kubectl_line() {
+  if (find_program("kubectl")) return {};
+  const auto installed = sandbox::find_cluster_program("kubectl");
+  if (!installed) return {};
+  return fmt::format("export PATH=\"$PATH\":{}\n",
+                     shell_word(std::filesystem::path(*installed).parent_path()));
 }
 
 Subcommand sandbox_command() {

@@ -15,4 +15,7 @@ namespace keelson::cli {
 /// `export KUBECONFIG=PATH` and a newline, quoted for a shell.
 [[nodiscard]] std::string export_kubeconfig_line(const std::string& path);
 
+/// A line that adds the kubectl of `scripts/build` to PATH, or nothing if PATH has one.
+[[nodiscard]] std::string export_kubectl_line();
+
 }  // namespace keelson::cli

@@ -44,6 +44,7 @@ struct Cluster::State {
   }
 
   Result<> prepare() {
+    KEELSON_TRY(options.nodes.check());
     folder = KEELSON_TRY(Folder::claim(options.directory, options.keep_directory));
     authority = KEELSON_TRY(write_cluster_keys(*folder));
     slot(Component::api_server).port = KEELSON_TRY(find_free_port());

@@ -140,18 +140,23 @@ class SimulatedNodes::State {
   std::jthread thread_;
 };
 
-Result<SimulatedNodes> SimulatedNodes::start(const Client& client, const NodeOptions& options,
-                                             std::stop_token stop) {
-  if (options.count < 1 || options.count > NodeOptions::max_count) {
+Result<> NodeOptions::check() const {
+  if (count < 0 || count > max_count) {
     return fail(Code::invalid,
-                "the number of nodes must be from 1 to " + std::to_string(NodeOptions::max_count));
+                "the number of nodes must be from 0 to " + std::to_string(max_count));
   }
-  if (options.start_delay < Duration() || options.start_delay > std::chrono::hours(24)) {
+  if (start_delay < Duration() || start_delay > std::chrono::hours(24)) {
     return fail(Code::invalid, "the start delay must be from 0s to 24h");
   }
-  if (options.crash_backoff <= Duration() || options.lease_interval <= Duration()) {
+  if (crash_backoff <= Duration() || lease_interval <= Duration()) {
     return fail(Code::invalid, "the crash back-off and the lease interval must be positive");
   }
+  return {};
+}
+
+Result<SimulatedNodes> SimulatedNodes::start(const Client& client, const NodeOptions& options,
+                                             std::stop_token stop) {
+  KEELSON_TRY(options.check());
   auto state = std::make_unique<State>(client.with_field_manager("kubelet"), options);
   if (const Result<> started = state->start(stop); !started) {
     return fail(started.error().during("simulate nodes"));

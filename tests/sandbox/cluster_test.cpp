@@ -18,7 +18,11 @@ using test::eventually;
 using testing::HasSubstr;
 using SandboxCluster = test::ClusterTest;
 
-const bool with_controllers = test::use_cluster({.controller_manager = true, .scheduler = true});
+const bool with_controllers =
+    test::use_cluster({.controller_manager = true,
+                       .scheduler = true,
+                       .controller_manager_flags = {"--node-monitor-period=250ms",
+                                                    "--node-monitor-grace-period=3s"}});
 
 /// The addresses, as /proc writes them, of the TCP sockets on which a process listens.
 std::vector<std::string> listening_addresses(int pid) {
@@ -77,6 +81,27 @@ TEST_F(SandboxCluster, audit_log_tells_writers_apart_and_leaves_out_reads) {
   EXPECT_THAT(log.tally({.verb = "create", .ns = ns()}).value(),
               testing::IsSupersetOf({testing::Key("admin create deployments"),
                                      testing::Key("system:kube-controller-manager create pods")}));
+}
+
+TEST_F(SandboxCluster, the_control_plane_notices_an_unreachable_node_and_its_return) {
+  const auto nodes = test::must(SimulatedNodes::start(
+      test::client(users::nodes), {.count = 1, .lease_interval = std::chrono::milliseconds(250)}));
+  const auto wait_for = [&](const std::string& ready, const char* object) {
+    kubectl({"wait", "--timeout=90s", "--for=condition=Ready=" + ready, object});
+  };
+  const std::string unreachable(annotations::unreachable);
+  kubectl({"run", "web", "--image=web:1"});
+  wait_for("True", "pod/web");
+
+  kubectl({"annotate", "node/node-1", unreachable + "=true"});
+  wait_for("Unknown", "node/node-1");
+  wait_for("False", "pod/web");
+
+  kubectl({"annotate", "node/node-1", unreachable + "-"});
+  wait_for("True", "node/node-1");
+  wait_for("True", "pod/web");
+  EXPECT_EQ(kubectl({"get", "pod/web", "-o=jsonpath={..restartCount}"}), "0");
+  kubectl({"delete", "node/node-1"});
 }
 
 TEST_F(SandboxCluster, a_crash_is_reported_and_a_restart_keeps_address_and_data) {

@@ -6,7 +6,6 @@
 
 #include <keelson/core/file.h>
 #include <keelson/sandbox/background.h>
-#include <keelson/sandbox/programs.h>
 
 #include "support/cluster.h"
 
@@ -56,10 +55,10 @@ TEST_F(SandboxCommands, up_leaves_a_cluster_that_runs_pods_and_down_leaves_nothi
   const BackgroundStatus status = background_status(folder);
   EXPECT_EQ(status.processes.size(), 5);
 
-  const std::string session = up.out + R"("$0" --cache-dir="$1" run web --image=web &&
-      "$0" --cache-dir="$1" wait --for=condition=Ready pod/web)";
-  const Output used = must(
-      run_process({"sh", {"-c", session, must(find_cluster_program("kubectl")), home + "/cache"}}));
+  const std::string session =
+      up.out + "kubectl run web --image=web && kubectl wait --for=condition=Ready pod/web";
+  const Output used =
+      must(run_process({"sh", {"-c", session}, {{"KUBECACHEDIR", home + "/cache"}}}));
   EXPECT_TRUE(used.status.ok()) << used.err;
   EXPECT_FALSE(fs::exists(home + "/own-kubeconfig"));
 

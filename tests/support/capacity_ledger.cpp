@@ -162,7 +162,9 @@ double CapacityLedger::capacity(const Promise& promise) const {
 void CapacityLedger::count(const PodFacts& pod, int change) {
   report_.pods[pod.shard] += change;
   auto& ready = report_.ready[pod.shard];
-  if (pod.ready && (ready[pod.version] += change) == 0) ready.erase(pod.version);
+  if (!pod.ready) return;
+  ready[pod.version] += change;
+  if (ready[pod.version] == 0) ready.erase(pod.version);
 }
 
 void CapacityLedger::note(const PodFacts& pod) {

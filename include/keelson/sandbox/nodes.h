@@ -53,6 +53,9 @@ struct NodeOptions {
   Duration start_delay = std::chrono::milliseconds(200);
   Duration crash_backoff = std::chrono::seconds(1);  ///< Doubles up to 30 times as much.
   Duration lease_interval = std::chrono::seconds(10);
+
+  /// Fails if any of them is out of range.
+  [[nodiscard]] Result<> check() const;
 };
 
 /// Nodes that run no containers, but tell the API server what a kubelet would. They keep nothing
