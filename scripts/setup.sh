@@ -63,7 +63,7 @@ install_packages() {
     apt-get -qq -o DPkg::Lock::Timeout=120)
   # One broken source fails the update, but may have nothing to do with our packages.
   "${apt[@]}" update >&2 || true
-  "${apt[@]}" install --no-install-recommends "${missing[@]}" >&2 ||
+  "${apt[@]}" install --no-install-recommends --no-remove "${missing[@]}" >&2 ||
     die "the packages couldn't be installed." "${advice[@]}"
 }
 
