@@ -7,3 +7,41 @@ keelson_library(rollout_plan
     plan/planner.cpp
     plan/shard_planner.cpp
     plan/tally.cpp)
+
+# The program carries deploy/crds.yaml, so that `keelson install` needs no checkout.
+set(definitions ${PROJECT_SOURCE_DIR}/deploy/crds.yaml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${definitions})
+file(READ ${definitions} text)
+file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/generated/crds.inc
+  CONTENT "R\"yaml(@text@)yaml\"\n" @ONLY)
+
+keelson_library(rollout
+  SOURCES
+    compressed.cpp
+    controller.cpp
+    facts.cpp
+    history.cpp
+    install.cpp
+    kinds.cpp
+    knowledge.cpp
+    ledger.cpp
+    names.cpp
+    ownership.cpp
+    pass.cpp
+    pod_template.cpp
+    progress.cpp
+    reconciler.cpp
+    records.cpp
+    reporting.cpp
+    restart.cpp
+    shard_report.cpp
+    spec.cpp
+    status.cpp
+    steps.cpp
+    survey.cpp
+    timers.cpp
+    worker_mirror.cpp
+    writes.cpp
+  PUBLIC keelson::runtime
+  PRIVATE keelson::rollout_plan fmt::fmt OpenSSL::Crypto ZLIB::ZLIB)
+target_include_directories(keelson_rollout PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

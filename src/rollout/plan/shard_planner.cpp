@@ -172,7 +172,9 @@ void ShardPlanner::fill() {
       add(other_);
       continue;
     }
-    if (!gap || missing(wanted_) <= 0 || !can_create(wanted_)) return;
+    // If the older templates are lost, a replica past the canary's share is better than none.
+    const bool only_choice = other_.form == wanted_.form && shard_.forms[wanted_.form].shape;
+    if (!gap || !(only_choice || (missing(wanted_) > 0 && can_create(wanted_)))) return;
     add(wanted_);
   }
 }

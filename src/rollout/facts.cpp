@@ -1,0 +1,157 @@
+#include "facts.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <keelson/core/text.h>
+#include <keelson/rollout/kinds.h>
+
+#include "names.h"
+#include "spec.h"
+
+namespace keelson::rollout {
+namespace {
+
+Stamp stamp_of(const Object& object, std::string family) {
+  return {.key = object.key(),
+          .uid = std::string(object.uid()),
+          .version = version_number(object.resource_version()),
+          .owner_uid = owner_family(object),
+          .terminating = object.metadata().deletion_timestamp().has_value(),
+          .family = std::move(family)};
+}
+
+std::string reason_and_message(std::string_view reason, std::string_view message) {
+  if (message.empty()) return std::string(reason);
+  return fmt::format("{}: {}", reason, truncate(message, 200));
+}
+
+std::string problem_of(const core::v1::Pod& pod) {
+  const auto status = pod.status();
+  if (status.phase() == "Failed") {
+    return reason_and_message(status.reason().empty() ? "Failed" : status.reason(),
+                              status.message());
+  }
+  for (const auto condition : status.conditions()) {
+    if (condition.type() == "PodScheduled" && condition.status() == "False") {
+      return reason_and_message(condition.reason(), condition.message());
+    }
+  }
+  // What a kubelet said about an earlier spec may be just what the new one fixes.
+  if (const auto seen = status.observed_generation();
+      seen > 0 && seen < pod.metadata().generation()) {
+    return {};
+  }
+  for (const auto containers : {status.init_container_statuses(), status.container_statuses()}) {
+    for (const auto container : containers) {
+      const auto waiting = container.state().waiting();
+      const std::string_view reason = waiting.reason();
+      if (reason.empty() || reason == "ContainerCreating" || reason == "PodInitializing") continue;
+      return reason_and_message(reason, waiting.message());
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+std::uint64_t version_number(std::string_view resource_version) {
+  return static_cast<std::uint64_t>(parse_int(resource_version).value_or(0));
+}
+
+std::string family_of(std::string_view ns, std::string_view name) {
+  return fmt::format("{}/{}", ns, label_value(name));
+}
+
+std::string set_family(const Object& pod_or_worker) {
+  return family_of(pod_or_worker.ns(), pod_or_worker.label(set_label).value_or(""));
+}
+
+std::string group_family(const Object& set) {
+  const auto owner = controller_of(set);
+  if (owner && owner->is_a(shard_groups())) return family_of(set.ns(), owner->name);
+  return family_of(set.ns(), set.label(group_label).value_or(""));
+}
+
+std::string owner_family(const Object& revision) {
+  for (const auto owner : revision.metadata().owner_references()) {
+    if (owner.controller().value_or(false)) return std::string(owner.uid());
+  }
+  return {};
+}
+
+Document Document::of(const Object& object) {
+  Document document{stamp_of(object, group_family(object)), object.metadata().generation(),
+                    controller_of(object), object.json().value_or(Json())};
+  document.json["metadata"].erase("managedFields");
+  return document;
+}
+
+WorkerFacts WorkerFacts::of(const Object& object) {
+  return {stamp_of(object, set_family(object)), object.label(manager_label) == manager_name};
+}
+
+PodFacts PodFacts::of(const core::v1::Pod& pod) {
+  PodFacts facts{stamp_of(pod, set_family(pod))};
+  facts.template_id = pod.label(version_label).value_or("");
+  facts.node = pod.spec().node_name();
+  facts.since = facts.created = pod.metadata().creation_timestamp().value_or(Time());
+  if (const auto cost = pod.annotation("controller.kubernetes.io/pod-deletion-cost")) {
+    facts.deletion_cost = static_cast<int>(parse_int(*cost).value_or(0));
+  }
+
+  std::string_view gate;
+  for (const auto condition : pod.status().conditions()) {
+    const std::string_view type = condition.type();
+    if (type == serving_gate) gate = condition.status();
+    if (type == "ContainersReady") facts.containers_ready = condition.status() == "True";
+    if (type != "Ready") continue;
+    facts.ready = condition.status() == "True";
+    facts.since = condition.last_transition_time().value_or(facts.created);
+  }
+
+  const std::string_view phase = pod.status().phase();
+  if (facts.terminating) {
+    facts.stage = Stage::leaving;
+  } else if (phase == "Failed" || phase == "Succeeded") {
+    facts.stage = Stage::finished;
+  } else if (gate == "True") {
+    facts.stage = Stage::open;
+  } else {
+    facts.restart = std::make_shared<Restart>(Restart::of(pod));
+    facts.stage = gate == "False" && !facts.restart->began ? Stage::draining : Stage::starting;
+    facts.since = std::max(facts.since, facts.restart->began.value_or(Time()));
+  }
+  if (!facts.ready && !facts.terminating) facts.problem = problem_of(pod);
+  return facts;
+}
+
+Time PodFacts::available_at(std::chrono::seconds min_ready) const {
+  // With no wait, a node's clock that runs ahead must not cause one. Otherwise the timestamp has
+  // lost its fraction of a second.
+  return min_ready.count() == 0 ? Time() : since + min_ready + std::chrono::seconds(1);
+}
+
+RevisionFacts RevisionFacts::of(const apps::v1::ControllerRevision& revision) {
+  RevisionFacts facts{stamp_of(revision, owner_family(revision))};
+  facts.created = revision.metadata().creation_timestamp().value_or(Time());
+  const Json data = revision.data().json().value_or(Json());
+  if (revision.label(record_label) == "template") {
+    facts.pod_template = PodTemplate::from_record(data);
+  } else {
+    facts.number = revision.revision();
+    facts.shards = version_from(data["shards"]);
+    facts.cause = data["cause"].string_or();
+  }
+  return facts;
+}
+
+bool is_unreachable(const core::v1::Node& node) {
+  for (const auto condition : node.status().conditions()) {
+    if (condition.type() == "Ready") return condition.status() == "Unknown";
+  }
+  return false;
+}
+
+}  // namespace keelson::rollout

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include <keelson/rollout/kinds.h>
+#include <keelson/runtime/manager.h>
+
+#include "facts.h"
+#include "feed.h"
+
+namespace keelson::rollout {
+
+/// The caches that both controllers read.
+struct Feeds {
+  explicit Feeds(Manager& manager);
+
+  Feed<Object, Document> groups;
+  Feed<Object, Document> sets;
+  Feed<Object, WorkerFacts> workers;
+  Feed<core::v1::Pod, PodFacts> pods;
+  Feed<apps::v1::ControllerRevision, RevisionFacts> revisions;
+  Cache<core::v1::Node>& nodes;
+  Index unreachable_nodes;  ///< They are filed under the empty string.
+
+  /// The group or lone set that plans for the set of that name.
+  [[nodiscard]] Target root_of(const Key& set) const;
+};
+
+/// The state of one group or lone set, its root, as far as this process can tell. Caches lag, so it
+/// adds the answers to our own writes, and reads past the caches before it builds on the writes of
+/// another process. Not thread-safe.
+class Knowledge {
+ public:
+  Knowledge(const Feeds& feeds, Target target) : feeds_(&feeds), target_(std::move(target)) {}
+
+  /// Null if it is gone.
+  Shared<Document> root();
+  std::vector<Shared<Document>> sets();
+  std::vector<Shared<RevisionFacts>> revisions(const Document& root);
+  std::vector<Shared<WorkerFacts>> workers(std::string_view set);
+  std::vector<Shared<PodFacts>> pods(std::string_view set);
+
+  /// Whether all effects of the ledger with that sequence number are known.
+  [[nodiscard]] bool covers(std::int64_t sequence) const { return sequence_ == sequence; }
+  /// Reads everything from the server, so that the current ledger is covered.
+  Result<> refresh(const Client& client, std::stop_token stop);
+  /// After a write that may or may not have happened.
+  void doubt() { sequence_.reset(); }
+
+  /// Takes in an object that the server sent in answer to a write.
+  void note(const Object& object);
+  /// The same for our own write of the ledger.
+  void note_ledger(const Object& root);
+  void note_gone(Shared<Document> set) { sets_.note_gone(std::move(set)); }
+  void note_gone(Shared<WorkerFacts> worker) { workers_.note_gone(std::move(worker)); }
+  void note_gone(Shared<RevisionFacts> revision) { revisions_.note_gone(std::move(revision)); }
+
+  /// A write has shown that this state is past. An event is on its way, so don't try again.
+  void note_outdated(const Stamp& stamp) { outdated_[stamp.uid] = stamp.version; }
+  [[nodiscard]] bool is_outdated(const Stamp& stamp) const;
+
+ private:
+  const Feeds* feeds_;
+  Target target_;
+  Shared<Document> root_;
+  Overlay<Document> sets_;
+  Overlay<RevisionFacts> revisions_;
+  Overlay<WorkerFacts> workers_;
+  Overlay<PodFacts> pods_;
+  std::map<std::string, std::uint64_t> outdated_;
+  std::optional<std::int64_t> sequence_;
+};
+
+}  // namespace keelson::rollout

@@ -1,0 +1,65 @@
+#include "ledger.h"
+
+#include <algorithm>
+
+#include "facts.h"
+#include "spec.h"
+
+namespace keelson::rollout {
+
+Result<Ledger> Ledger::of(const Json& status) {
+  const Json& json = status["ledger"];
+  if (json["format"].int_or() > format) {
+    return fail(Code::invalid, "a later release of Keelson wrote its status; run that release");
+  }
+  Ledger ledger{.sequence = json["sequence"].int_or()};
+  for (const Json& version : json["versions"].items()) {
+    if (ledger.lineage.versions.size() == max_versions) break;
+    ledger.lineage.versions.push_back(version_from(version));
+  }
+  const auto latest = static_cast<std::size_t>(json["latest"].int_or());
+  if (latest < ledger.lineage.versions.size()) ledger.lineage.latest = latest;
+  for (const auto& [key, size] : json["sizes"].members()) {
+    ledger.sizes[key] = static_cast<int>(std::clamp<std::int64_t>(size.int_or(), 0, 100'000));
+  }
+  for (const Json& key : json["counted"].items()) ledger.counted.emplace(key.string_or());
+  for (const Json& intent : json["closing"].items()) {
+    ledger.closing.push_back({std::string(intent["uid"].string_or()),
+                              version_number(intent["resourceVersion"].string_or())});
+  }
+  for (const Json& intent : json["creating"].items()) {
+    ledger.creating.push_back({std::string(intent["shard"].string_or()),
+                               std::string(intent["worker"].string_or()),
+                               std::string(intent["version"].string_or())});
+  }
+  return ledger;
+}
+
+Json Ledger::json() const {
+  Json json =
+      Json::object({{"format", format}, {"sequence", sequence}, {"latest", lineage.latest}});
+  for (const Version& version : lineage.versions) json["versions"].push_back(version_json(version));
+  for (const auto& [key, size] : sizes) json["sizes"][key] = size;
+  for (const std::string& key : counted) json["counted"].push_back(key);
+  for (const Closing& intent : closing) {
+    json["closing"].push_back(
+        Json::object({{"uid", intent.uid}, {"resourceVersion", std::to_string(intent.version)}}));
+  }
+  for (const Creating& intent : creating) {
+    json["creating"].push_back(Json::object(
+        {{"shard", intent.shard}, {"worker", intent.worker}, {"version", intent.template_id}}));
+  }
+  return json;
+}
+
+bool Ledger::must_replace(const Ledger& stored) const {
+  const auto has_new = [](const auto& ours, const auto& theirs) {
+    return std::ranges::any_of(ours, [&](const auto& intent) {
+      return std::ranges::find(theirs, intent) == theirs.end();
+    });
+  };
+  return lineage != stored.lineage || sizes != stored.sizes || counted != stored.counted ||
+         has_new(closing, stored.closing) || has_new(creating, stored.creating);
+}
+
+}  // namespace keelson::rollout

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <keelson/core/json.h>
+
+#include "plan/lineage.h"
+
+namespace keelson::rollout {
+
+/// What a controller must know and can't read from the pods. It lives in the status of the group,
+/// and is written, conditionally on the group's resource version, before what it announces is done.
+struct Ledger {
+  static constexpr int format = 1;
+  /// Of each kind, which bounds the size of the status and the length of a pass.
+  static constexpr std::size_t max_intents = 500;
+
+  /// A gate may be closed by a write that is conditional on this state of the pod. Until the pod
+  /// has moved on from it, that write may still land.
+  struct Closing {
+    std::string uid;
+    std::uint64_t version = 0;
+
+    bool operator==(const Closing&) const = default;
+  };
+  /// A replica may be created under this name. Whoever leads finishes it, or takes it back.
+  struct Creating {
+    std::string shard;
+    std::string worker;
+    std::string template_id;
+
+    bool operator==(const Creating&) const = default;
+  };
+
+  /// Rises with each write, so that a controller notices the work of another.
+  std::int64_t sequence = 0;
+  Lineage lineage;
+  /// Each shard's N when it was last not paused.
+  std::map<std::string, int, std::less<>> sizes;
+  std::set<std::string, std::less<>> counted;  ///< The shards that have been complete.
+  std::vector<Closing> closing;
+  std::vector<Creating> creating;
+
+  /// Fails on a format from a later release.
+  static Result<Ledger> of(const Json& status);
+  [[nodiscard]] Json json() const;
+
+  /// Whether no step may be taken on this ledger while only `stored` is on record. Intents that
+  /// have run their course can be struck out at leisure.
+  [[nodiscard]] bool must_replace(const Ledger& stored) const;
+};
+
+}  // namespace keelson::rollout

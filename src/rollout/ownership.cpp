@@ -1,0 +1,118 @@
+#include "ownership.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "names.h"
+#include "writes.h"
+
+namespace keelson::rollout {
+namespace {
+
+using SetsByName = std::map<std::string_view, Shared<Document>>;
+
+SetsByName sets_by_name(Pass& pass) {
+  SetsByName sets;
+  if (pass.target.kind == Target::Kind::rolling_set) sets[pass.root->key.name] = pass.root;
+  for (const Shared<Document>& set : pass.memory.knowledge.sets()) {
+    // Of two sets that have had one name, only the later can still exist.
+    const auto same = sets.find(set->key.name);
+    if (same != sets.end() && same->second->version > set->version) continue;
+    if (same != sets.end()) sets.erase(same);
+    sets[set->key.name] = set;
+  }
+  return sets;
+}
+
+// The server may prune what we write, so the spec is compared only after someone has edited it.
+bool has_drifted(const ShardSpec& shard, const Document& set) {
+  if (set.annotation(applied_annotation) != shard.hash) return true;
+  if (set.status()["observedGeneration"].int_or() == set.generation) return false;
+  Json spec = set.spec();
+  spec.erase("replicas");
+  return spec != shard.set_spec;
+}
+
+}  // namespace
+
+std::vector<Holdings> gather(Pass& pass, const Spec& spec) {
+  const SetsByName sets = sets_by_name(pass);
+  std::vector<Holdings> all;
+  all.reserve(spec.shards.size());
+  for (const ShardSpec& shard : spec.shards) {
+    Holdings& holdings = all.emplace_back();
+    const auto set = sets.find(shard.set_name);
+    if (set != sets.end() && !set->second->terminating &&
+        (set->second == pass.root || set->second->owner_uid == pass.root->uid)) {
+      holdings.set = set->second;
+    }
+    holdings.workers = pass.memory.knowledge.workers(shard.set_name);
+    holdings.pods = pass.memory.knowledge.pods(shard.set_name);
+  }
+  return all;
+}
+
+std::optional<std::string> find_foreign_workers(const std::vector<Holdings>& holdings) {
+  for (const Holdings& shard : holdings) {
+    for (const Shared<WorkerFacts>& worker : shard.workers) {
+      if (worker->ours) continue;
+      return fmt::format(
+          "WorkerNode {} was made by another controller, so its pods are left alone; give this "
+          "object a new name, or delete those workers",
+          worker->key.name);
+    }
+  }
+  return std::nullopt;
+}
+
+Result<> maintain_sets(Pass& pass) {
+  if (pass.target.kind != Target::Kind::shard_group) return {};
+  const SetsByName sets = sets_by_name(pass);
+  Batch batch(pass, {Errand::sets});
+  for (const ShardSpec& shard : pass.memory.spec.shards) {
+    const auto found = sets.find(shard.set_name);
+    if (found == sets.end()) {
+      batch.add(Errand::sets, writes::create_set(*pass.root, shard));
+      continue;
+    }
+    const Document& set = *found->second;
+    const bool orphan = set.owner_uid.empty();
+    if (set.terminating || !(orphan || set.owner_uid == pass.root->uid)) continue;
+    // The set may be an orphan because this very group is being deleted.
+    if (orphan) KEELSON_TRY(pass.confirm(true));
+    if (orphan || has_drifted(shard, set)) {
+      batch.add(Errand::sets, writes::update_set(*pass.root, shard, set), &set);
+    }
+  }
+  KEELSON_TRY(batch.send());
+  return {};
+}
+
+Result<bool> adopt_workers(Pass& pass, const std::vector<Holdings>& holdings) {
+  Batch batch(pass, {});
+  bool any = false;
+  for (const Holdings& shard : holdings) {
+    for (const Shared<WorkerFacts>& worker : shard.workers) {
+      if (!shard.set || !worker->ours || !worker->owner_uid.empty() || worker->terminating)
+        continue;
+      any = true;
+      KEELSON_TRY(pass.confirm(true));
+      batch.add(Errand::sets, writes::adopt_worker(*shard.set, *worker), worker.get());
+    }
+  }
+  KEELSON_TRY(batch.send());
+  return any;
+}
+
+std::vector<Shared<Document>> removed_sets(Pass& pass, const Spec& spec) {
+  std::set<std::string_view> wanted;
+  for (const ShardSpec& shard : spec.shards) wanted.insert(shard.set_name);
+  std::vector<Shared<Document>> sets = pass.memory.knowledge.sets();
+  std::erase_if(sets, [&](const Shared<Document>& set) {
+    return set->owner_uid != pass.root->uid || wanted.contains(set->key.name);
+  });
+  return sets;
+}
+
+}  // namespace keelson::rollout

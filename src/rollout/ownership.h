@@ -1,0 +1,29 @@
+#pragma once
+
+// Which sets and workers are a root's, and keeping a group's sets as its spec has them.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pass.h"
+#include "survey.h"
+
+namespace keelson::rollout {
+
+/// The objects of each shard of `spec`.
+std::vector<Holdings> gather(Pass& pass, const Spec& spec);
+
+/// Why nothing may be touched: another controller made some of these workers.
+std::optional<std::string> find_foreign_workers(const std::vector<Holdings>& holdings);
+
+/// Creates, adopts and updates a group's sets.
+Result<> maintain_sets(Pass& pass);
+
+/// Takes back workers that a deletion with `--cascade=orphan` left. False if there were none.
+Result<bool> adopt_workers(Pass& pass, const std::vector<Holdings>& holdings);
+
+/// The sets of a group whose shards are no longer in its spec.
+std::vector<Shared<Document>> removed_sets(Pass& pass, const Spec& spec);
+
+}  // namespace keelson::rollout

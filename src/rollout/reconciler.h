@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+
+#include <keelson/runtime/manager.h>
+
+#include "knowledge.h"
+#include "pass.h"
+
+namespace keelson::rollout {
+
+/// Plans and drives ShardGroups and lone RollingSets. One reconcile covers a whole group, since its
+/// shards spend from one budget. Thread-safe for different targets.
+class Reconciler {
+ public:
+  Reconciler(Manager& manager, std::shared_ptr<const Feeds> feeds);
+
+  Result<Next> reconcile(const Target& target, std::stop_token stop);
+
+ private:
+  using Slot = std::pair<Target::Kind, Key>;
+
+  Memory& memory_of(const Target& target);
+  void forget(const Target& target);
+  Result<Next> attempt(const Target& target, const std::stop_token& stop, bool fresh);
+
+  Manager& manager_;
+  std::shared_ptr<const Feeds> feeds_;
+  EventRecorder& events_;
+  std::mutex mutex_;
+  std::map<Slot, Memory> memories_;
+};
+
+}  // namespace keelson::rollout

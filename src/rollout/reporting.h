@@ -1,0 +1,19 @@
+#pragma once
+
+// When statuses are written. Counts change with every pod event, and are written at a bounded rate.
+
+#include <keelson/runtime/events.h>
+
+#include "pass.h"
+#include "status.h"
+
+namespace keelson::rollout {
+
+/// Writes the root's status with the survey's ledger, if it is due or `force`. False if the pass
+/// must stop here, because the root has changed since it began.
+Result<bool> report_root(Pass& pass, const Findings& findings, bool force, EventRecorder& events);
+
+/// Writes the status of each of a group's sets that is due.
+Result<> report_shards(Pass& pass, const Findings& findings);
+
+}  // namespace keelson::rollout

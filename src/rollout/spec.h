@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <keelson/core/json.h>
+#include <keelson/rollout/kinds.h>
+
+#include "plan/lineage.h"
+#include "plan/model.h"
+#include "pod_template.h"
+
+namespace keelson::rollout {
+
+struct ShardSpec {
+  std::string key;  ///< A lone set's is its name.
+  std::string set_name;
+  std::optional<int> replicas;
+  Amount max_unavailable;
+  Amount max_surge;
+  PodTemplate pod_template;
+
+  // For a group's shard: what its RollingSet gets.
+  Json set_metadata;
+  Json set_spec;     ///< All but `replicas`.
+  std::string hash;  ///< Of both, and of `replicas`.
+};
+
+struct Timing {
+  std::chrono::seconds min_ready{30};
+  std::chrono::seconds drain_delay{3};
+  std::chrono::seconds deadline{600};
+
+  static Timing of(const Json& spec);
+};
+
+/// What a ShardGroup or a lone RollingSet asks for, with its defaults filled in.
+struct Spec {
+  std::vector<ShardSpec> shards;  ///< By key. Empty if there is an `error`.
+  Amount max_unavailable{25, true};
+  std::optional<int> latest_percent;
+  Rounding rounding = Rounding::ceil;
+  DrainOrder drain_order = DrainOrder::least_first;
+  bool paused = false;
+  Timing timing;
+
+  std::set<std::string> ignored;  ///< Fields that are set but have no effect.
+  std::string error;              ///< What the schema couldn't catch, and its fix.
+
+  static Spec of(const Target& target, const Json& spec);
+
+  [[nodiscard]] Version version() const;
+};
+
+std::string set_name_of(const Target& target, std::string_view key);
+
+/// What users see. A lone set's is the ID of its template.
+std::string version_name(const Target& target, const Version& version);
+
+Json version_json(const Version& version);
+Version version_from(const Json& json);
+
+/// A group's `shardTemplates`, plain or compressed.
+Result<Json> shard_templates_of(const Json& group_spec);
+
+}  // namespace keelson::rollout

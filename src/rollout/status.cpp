@@ -1,0 +1,188 @@
+#include "status.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include <keelson/runtime/conditions.h>
+
+namespace keelson::rollout {
+namespace {
+
+using Reports = std::span<const ShardReport>;
+
+int sum(Reports shards, int ShardReport::* field) {
+  int total = 0;
+  for (const ShardReport& shard : shards) total += shard.*field;
+  return total;
+}
+
+// Rounded down, so that it never looks better than it is.
+double percent_of(double share) { return std::floor(share * 1000 + 1e-6) / 10; }
+
+const ShardReport* first_with(Reports shards, std::string ShardReport::* field) {
+  const auto found = std::ranges::find_if(shards, [&](auto& of) { return !(of.*field).empty(); });
+  return found == shards.end() ? nullptr : &*found;
+}
+
+bool any_waits(Reports shards, Wait wait) {
+  return std::ranges::find(shards, wait, &ShardReport::wait) != shards.end();
+}
+
+constexpr std::string_view latest_percent_unset =
+    "spec.latestPercent is not set, so no replica moves to a new version; set it to 100 to roll";
+
+Condition progress_of(const Findings& findings, Reports shards, bool complete) {
+  const auto stopped = [](std::string reason, std::string message) {
+    return Condition{"Progressing", false, std::move(reason), std::move(message)};
+  };
+  const std::string updated =
+      fmt::format("{} of {} replicas are on the newest version", sum(shards, &ShardReport::updated),
+                  sum(shards, &ShardReport::live));
+  if (findings.invalid) return stopped("InvalidSpec", *findings.invalid);
+  if (complete) return stopped("Complete", updated);
+  if (!findings.refused.empty()) return stopped("WriteRefused", findings.refused);
+  if (findings.paused) return stopped("Paused", updated);
+  if (const auto* shard = first_with(shards, &ShardReport::overdue)) {
+    return stopped("ProgressDeadlineExceeded", shard->overdue);
+  }
+  if (const auto* shard = first_with(shards, &ShardReport::problem)) {
+    return stopped("PodsFailing", shard->problem);
+  }
+  if (any_waits(shards, Wait::own_pods) || any_waits(shards, Wait::other_shard)) {
+    if (findings.plan.merging_into) {
+      return {"Progressing", true, "MergingVersions",
+              "the budgets leave no room for this many versions, so the old ones become one first"};
+    }
+    return {"Progressing", true, findings.survey.group.versions > 1 ? "RollingOut" : "Starting",
+            updated};
+  }
+  if (any_waits(shards, Wait::no_way)) {
+    return stopped("NoSafeStep", updated +
+                                     ", and any further step would break the floor; raise "
+                                     "maxSurge or maxUnavailable");
+  }
+  if (std::ranges::all_of(shards, &ShardReport::complete)) {
+    return {"Progressing", true, "RemovingShards",
+            "the shards that left the spec are being deleted"};
+  }
+  if (!findings.spec.latest_percent) {
+    return stopped("LatestPercentUnset", std::string(latest_percent_unset));
+  }
+  return stopped("CanaryReached",
+                 fmt::format("{}, for a share of {}%", updated, *findings.spec.latest_percent));
+}
+
+// What groups and sets have in common. Only the conditions of `object` are carried over.
+Json common_status(const Document& object, const Findings& findings, Reports shards, bool complete,
+                   bool holds_floor) {
+  Json status = Json::object({{"observedGeneration", object.generation},
+                              {"complete", complete},
+                              {"replicas", sum(shards, &ShardReport::live)},
+                              {"updatedReplicas", sum(shards, &ShardReport::updated)},
+                              {"readyReplicas", sum(shards, &ShardReport::available)},
+                              {"capacityPercent", percent_of(findings.plan.capacity)},
+                              {"floorPercent", percent_of(findings.plan.floor)},
+                              {"conditions", object.status()["conditions"]}});
+  if (shards.empty()) status["capacityPercent"] = 0;
+  for (const ShardReport& shard : shards) status["shards"].push_back(shard.entry);
+
+  const auto set = [&](Condition condition) {
+    condition.observed_generation = object.generation;
+    set_condition(status, condition, findings.now);
+  };
+  const auto flag = [&](bool raised, std::string type, std::string reason, std::string message) {
+    if (raised) return set({std::move(type), true, std::move(reason), std::move(message)});
+    remove_condition(status, type);
+  };
+  const Condition progress = progress_of(findings, shards, complete);
+  set(progress);
+  set({"Complete", complete, progress.reason, complete ? progress.message : ""});
+  set({"Available", holds_floor, holds_floor ? "AtOrAboveFloor" : "BelowFloor"});
+  set({"SpecValid", !findings.invalid, findings.invalid ? "InvalidSpec" : "Accepted",
+       findings.invalid.value_or("")});
+  flag(!findings.spec.latest_percent, "Held", "LatestPercentUnset",
+       std::string(latest_percent_unset));
+  flag(!findings.spec.ignored.empty(), "FieldsIgnored", "NoEffect",
+       fmt::format("these fields are kept but not acted on: {}",
+                   fmt::join(findings.spec.ignored, ", ")));
+
+  std::vector<std::string_view> surged;
+  for (const ShardReport& shard : shards) {
+    if (shard.surged && (shard.wait == Wait::surge_held || shard.wait == Wait::no_way)) {
+      surged.push_back(shard.entry["name"].string_or());
+    }
+  }
+  flag(!surged.empty(), "SurgeHeld", "CanaryRounding",
+       fmt::format("without its surge pods, {} would take the capacity below the floor",
+                   fmt::join(surged, ", ")));
+  return status;
+}
+
+Json set_status(const Document& set, const Findings& findings, std::size_t index) {
+  const ShardReport& shard = findings.shards[index];
+  const int size = findings.survey.shards[index].size;
+  const bool serves = shard.available >= std::ceil(size * findings.plan.floor - 1e-9);
+  Json status =
+      common_status(set, findings, {&shard, 1}, shard.complete && !findings.invalid, serves);
+  status["workers"] = shard.workers;
+  status["availableReplicas"] = shard.ready;
+  status["unavailableReplicas"] = std::max(0, size - shard.ready);
+  status["allocatedReplicas"] = shard.allocated;
+  status["releasingReplicas"] = status["releasingWorkers"] = shard.leaving;
+  status["serviceReady"] = serves;
+  status["labelSelector"] = fmt::format("{}={}", set_label, label_value(set.key.name));
+  status["version"] = findings.survey.shards[index].spec->pod_template.id;
+  status["userDefVersion"] = set.spec()["userDefVersion"].string_or();
+  Json& by_version = status["groupVersionStatusMap"] = Json::object();
+  for (const Json& version : shard.entry["versions"].items()) {
+    if (version["replicas"].int_or() == 0) continue;
+    Json& entry = by_version[version["version"].string_or()] = version;
+    entry["dataReadyReplicas"] = version["readyReplicas"];
+  }
+  status["versionCount"] = by_version.size();
+  return status;
+}
+
+}  // namespace
+
+Json root_status(const Document& root, const Findings& findings) {
+  const bool lone = findings.target.kind == Target::Kind::rolling_set;
+  if (lone && !findings.shards.empty()) return set_status(root, findings, 0);
+
+  const bool complete = !findings.invalid && findings.removed_shards == 0 &&
+                        std::ranges::all_of(findings.shards, &ShardReport::complete);
+  const bool holds_floor =
+      !findings.shards.empty() && findings.plan.capacity >= findings.plan.floor - 1e-9;
+  Json status = common_status(root, findings, findings.shards, complete, holds_floor);
+  if (lone) return status;
+
+  status["phase"] = complete ? "Running" : "Rolling";
+  status["shardGroupVersion"] = version_name(findings.target, findings.spec.version());
+  for (const ShardSpec& shard : findings.spec.shards) {
+    status["shardNames"].push_back(shard.set_name);
+    if (findings.survey.ledger.counted.contains(shard.key)) {
+      status["onceCompletedShardNames"].push_back(shard.set_name);
+    }
+  }
+  return status;
+}
+
+Json shard_status(const Findings& findings, std::size_t index) {
+  Json status = set_status(*findings.survey.shards[index].set, findings, index);
+  // These are the group's, and would rewrite every set whenever any of them moved.
+  status.erase("capacityPercent");
+  status.erase("floorPercent");
+  return status;
+}
+
+bool differs_in_substance(const Json& before, const Json& after) {
+  const auto reason = [](const Json& status) -> const Json& {
+    return find_condition(status, "Progressing")["reason"];
+  };
+  return before["observedGeneration"] != after["observedGeneration"] ||
+         before["complete"] != after["complete"] || reason(before) != reason(after);
+}
+
+}  // namespace keelson::rollout

@@ -1,0 +1,123 @@
+#include "steps.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <keelson/core/hash.h>
+
+#include "names.h"
+#include "writes.h"
+
+namespace keelson::rollout {
+
+void Steps::announce(const Plan& plan) {
+  for (std::size_t index = 0; index < survey_.shards.size(); ++index) {
+    const ShardSurvey& shard = survey_.shards[index];
+    for (std::size_t member = 0; member < shard.members.size(); ++member) {
+      const Member& each = shard.members[member];
+      if (each.pod) continue;
+      const std::size_t form = survey_.group.shards[index].replicas[member].form;
+      births_.push_back({&shard, &template_of(shard.forms[form]), each.unborn_name, each.worker});
+    }
+    // Only a ledger that is still the latest proves that nobody is about to give these a pod.
+    for (const Shared<WorkerFacts>& worker : shard.vacant) {
+      if (!changes_.allows(Errand::remove, worker.get())) continue;
+      deletes_workers_ = true;
+      changes_.add(Errand::remove, writes::delete_by_uid(worker_nodes(), *worker), worker.get(),
+                   pass_.on_deleted(worker));
+    }
+  }
+  for (const Shared<PodFacts>& pod : survey_.in_doubt) {
+    changes_.add(Errand::update, writes::fence_pod(*pod), pod.get());
+  }
+  for (const Step& step : plan.steps) announce(step);
+}
+
+void Steps::announce(const Step& step) {
+  const ShardSurvey& shard = survey_.shards[step.shard];
+  Ledger& ledger = survey_.ledger;
+  if (step.verb == Verb::create) {
+    if (ledger.creating.size() < Ledger::max_intents) announce_birth(shard, step.form);
+    return;
+  }
+  const Member& member = shard.members[step.replica];
+  if (!member.pod) {
+    std::erase_if(ledger.creating, [&](const auto& of) { return of.worker == member.unborn_name; });
+    std::erase_if(births_, [&](const Birth& birth) { return birth.name == member.unborn_name; });
+    return;
+  }
+
+  const PodFacts& pod = *member.pod;
+  const Time now = pass_.memory.timers.wall();
+  if (step.verb == Verb::close) {
+    // The plan counts the pods in doubt as serving, which they may not be for long.
+    if (!survey_.in_doubt.empty() || ledger.closing.size() >= Ledger::max_intents ||
+        !changes_.allows(Errand::gate, &pod)) {
+      return;
+    }
+    ledger.closing.push_back({pod.uid, pod.version});
+    changes_.add(Errand::gate, writes::set_gate(pod, false, now), &pod);
+  } else if (step.verb == Verb::open) {
+    changes_.add(Errand::gate, writes::set_gate(pod, true, now), &pod);
+  } else if (step.verb == Verb::remove) {
+    changes_.add(Errand::remove, writes::delete_pod(pod), &pod);
+  } else {
+    const auto replace_if_refused = [this, &pod](const Result<Object>& answer) {
+      if (!failed_with(answer, Code::invalid) && !failed_with(answer, Code::forbidden))
+        return false;
+      pass_.memory.fixed_pods.insert(pod.uid);
+      pass_.memory.timers.reached(pass_.memory.timers.now() + Duration(1));
+      return true;
+    };
+    changes_.add(Errand::update,
+                 writes::update_pod(pod, template_of(pod.template_id),
+                                    template_of(shard.forms[step.form]), now),
+                 &pod, replace_if_refused);
+  }
+}
+
+// A name that is taken after all only costs its intent: the survey finds the worker occupied.
+void Steps::announce_birth(const ShardSurvey& shard, std::size_t form) {
+  Ledger& ledger = survey_.ledger;
+  const std::string name = worker_name(
+      shard.spec->set_name,
+      hash64(fmt::format("{}/{}/{}", pass_.root->uid, pass_.root->version, births_.size())));
+  ledger.creating.push_back({shard.spec->key, name, shard.forms[form]});
+  births_.push_back({&shard, &template_of(shard.forms[form]), name});
+}
+
+const PodTemplate& Steps::template_of(const std::string& id) const {
+  return *around_.templates.at(id);
+}
+
+Result<> Steps::take() {
+  KEELSON_TRY(changes_.send());
+  return give_birth();
+}
+
+Result<> Steps::give_birth() {
+  Batch workers(pass_, {});
+  for (Birth& birth : births_) {
+    if (birth.worker || !workers.allows(Errand::create)) continue;
+    workers.add(Errand::create,
+                writes::create_worker(*birth.shard->set, birth.name, *birth.pod_template), nullptr,
+                [&birth](const Result<Object>& answer) {
+                  if (answer)
+                    birth.worker = std::make_shared<WorkerFacts>(WorkerFacts::of(*answer));
+                  return false;
+                });
+  }
+  if (!KEELSON_TRY(workers.send(true))) return {};
+
+  Batch pods(pass_, {Errand::create});
+  for (const Birth& birth : births_) {
+    if (!pods.allows(Errand::create)) break;
+    pods.add(Errand::create,
+             writes::create_pod(*birth.shard->set, *birth.worker, *birth.pod_template));
+  }
+  KEELSON_TRY(pods.send(true));
+  return {};
+}
+
+}  // namespace keelson::rollout

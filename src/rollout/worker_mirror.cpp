@@ -1,0 +1,185 @@
+#include "worker_mirror.h"
+
+#include <keelson/runtime/conditions.h>
+
+#include "names.h"
+#include "spec.h"
+#include "writes.h"
+
+namespace keelson::rollout {
+namespace {
+
+// A state that passes by itself is reported only if it lasts, which halves the writes of a rollout.
+constexpr std::chrono::seconds patience_when_new{60};
+constexpr std::chrono::seconds patience{20};
+
+struct WorkerState {
+  std::string reason;
+  std::string_view step;  ///< kube-sharding's name for the last step passed.
+  bool passing = false;
+};
+
+WorkerState state_of(const PodFacts& pod, bool available) {
+  switch (pod.stage) {
+    case Stage::leaving:
+      return {"Terminating", "StepToRelease", true};
+    case Stage::finished:
+      return {"Failed", "StepLost"};
+    case Stage::draining:
+      return {"Draining", "StepBegin", true};
+    case Stage::open:
+      break;
+    default:
+      if (!pod.problem.empty()) return {"Failing", "StepProcessPlan"};
+      return {pod.restart->began ? "Restarting" : "Starting", "StepProcessPlan", true};
+  }
+  if (available) return {"Complete", "StepProcessServiceInfo"};
+  if (pod.ready) return {"WarmingUp", "StepProcessServiceInfo"};
+  if (pod.containers_ready) return {"Publishing", "StepProcessHealthInfo", true};
+  return {pod.problem.empty() ? "Unready" : "Failing", "StepProcessPlan"};
+}
+
+Json status_of(const Json& worker, const core::v1::Pod& pod, const PodFacts& facts,
+               const WorkerState& state, Time now) {
+  const bool applied = facts.stage != Stage::starting;
+  const bool dead = facts.stage == Stage::finished;
+  const std::string_view phase = pod.status().phase();
+  std::string_view allocation = facts.node.empty() ? "UNASSIGNED" : "ASSIGNED";
+  if (facts.stage == Stage::draining) allocation = "OFFLINING";
+  if (facts.stage == Stage::leaving) allocation = "RELEASING";
+  std::string_view health = facts.containers_ready && applied ? "HT_ALIVE" : "HT_UNKNOWN";
+  if (dead) health = "HT_DEAD";
+
+  Json status = Json::object({
+      {"observedGeneration", worker["metadata"]["generation"]},
+      {"version", applied ? facts.template_id : worker["status"]["version"].string_or()},
+      {"entityName", pod.name()},
+      {"entityUid", pod.uid()},
+      {"ip", pod.status().pod_ip()},
+      {"hostIP", pod.status().host_ip()},
+      {"phase", phase == "Succeeded" ? "Terminated" : phase},
+      {"allocStatus", allocation},
+      {"healthStatus", health},
+      {"serviceStatus", facts.serving() ? "SVT_AVAILABLE" : "SVT_UNAVAILABLE"},
+      {"processStep", state.step},
+      {"resourceMatch", !facts.node.empty()},
+      {"processMatch", applied && !dead},
+      {"processReady", facts.containers_ready},
+      {"workerReady", facts.containers_ready && applied},
+      {"serviceOffline", facts.stage != Stage::open},
+      {"complete", state.reason == "Complete"},
+      {"conditions", worker["status"]["conditions"]},
+  });
+  set_condition(status,
+                {"Complete", state.reason == "Complete", state.reason, facts.problem,
+                 worker["metadata"]["generation"].int_or()},
+                now);
+  return status;
+}
+
+// A worker's spec is the controller's to write, so these come from a person.
+void flag_ignored_requests(Json& status, const Json& worker, Time now) {
+  std::string fields;
+  for (const char* field : {"reclaim", "releasing", "toDelete"}) {
+    if (worker["spec"][field].bool_or())
+      fields += (fields.empty() ? "" : ", ") + std::string(field);
+  }
+  if (fields.empty()) {
+    remove_condition(status, "FieldsIgnored");
+    return;
+  }
+  set_condition(status,
+                {"FieldsIgnored", true, "NoEffect",
+                 "these fields are kept but not acted on: " + fields + "; delete the pod instead",
+                 worker["metadata"]["generation"].int_or()},
+                now);
+}
+
+Json status_without_set(const Json& worker, Time now) {
+  Json status = worker["status"];
+  set_condition(
+      status,
+      {"Complete", false, "NoRollingSet",
+       "only a RollingSet's workers get a pod; for a single pod, make one with replicas: 1",
+       worker["metadata"]["generation"].int_or()},
+      now);
+  return status;
+}
+
+}  // namespace
+
+Result<Next> WorkerMirror::reconcile(const Key& key, std::stop_token stop) {
+  Object worker = feeds_->workers.cache().get(key);
+  if (awaits_own_write(worker, key) || !worker) return Next::done();
+  const Time now = manager_.clock().wall();
+  const WorkerFacts facts = WorkerFacts::of(worker);
+  const bool stray = facts.owner_uid.empty() && !worker.label(set_label);
+  if (facts.terminating || (!facts.ours && !stray)) return Next::done();
+
+  Json json = KEELSON_TRY(worker.json());
+  Next next = Next::done();
+  Json status;
+  if (stray) {
+    status = status_without_set(json, now);
+  } else {
+    const auto set = feeds_->sets.get({key.ns, std::string(set_of_worker(key.name))});
+    const core::v1::Pod pod = feeds_->pods.cache().get({key.ns, pod_name(key.name, facts.uid)});
+    if (!pod || !is_controlled_by(pod, worker)) return Next::done();
+    // Sets are not watched, since their status changes all the time.
+    if (!set) return facts.owner_uid.empty() ? Next::done() : Next::after(std::chrono::seconds(1));
+
+    const PodFacts of_pod = PodFacts::of(pod);
+    if (json.get("spec")["version"] != of_pod.template_id) {
+      worker = KEELSON_TRY(follow_version(worker, *set, of_pod, stop));
+      if (!worker) return Next::done();
+      json = KEELSON_TRY(worker.json());
+    }
+    const Time available_at = of_pod.available_at(Timing::of(set->spec()).min_ready);
+    const WorkerState state = state_of(of_pod, of_pod.serving() && available_at <= now);
+    const Time due = of_pod.since + (json.get("status").empty() ? patience_when_new : patience);
+    // The kubelet is about to report that the pod is unready, and `since` will move then.
+    if (state.passing && of_pod.ready) return Next::done();
+    if (state.passing && now < due) return Next::after(due - now);
+    if (of_pod.serving() && available_at > now) next = Next::after(available_at - now);
+    status = status_of(json, pod, of_pod, state, now);
+    flag_ignored_requests(status, json, now);
+  }
+
+  if (status != json.get("status")) {
+    KEELSON_TRY(write(
+        writes::replace_status(worker_nodes(), WorkerFacts::of(worker), std::move(status)), stop));
+  }
+  return next;
+}
+
+bool WorkerMirror::awaits_own_write(const Object& worker, const Key& key) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = written_.find(key);
+  if (found == written_.end()) return false;
+  if (worker && version_number(worker.resource_version()) < found->second) return true;
+  written_.erase(found);
+  return false;
+}
+
+// Gives an empty object if the worker has changed meanwhile, which brings another reconcile.
+Result<Object> WorkerMirror::write(const Write& write, const std::stop_token& stop) {
+  Result<Object> answer = manager_.client().send(write, stop);
+  if (failed_with(answer, Code::conflict) || failed_with(answer, Code::not_found)) return Object();
+  if (answer) {
+    const std::scoped_lock lock(mutex_);
+    written_[write.key] = version_number(answer->resource_version());
+  }
+  return answer;
+}
+
+Result<Object> WorkerMirror::follow_version(const Object& worker, const Document& set,
+                                            const PodFacts& pod, const std::stop_token& stop) {
+  const bool in_group = set.owner && set.owner->is_a(shard_groups());
+  for (const auto& revision : feeds_->revisions.family(in_group ? set.owner_uid : set.uid)) {
+    if (!revision->pod_template || revision->pod_template->id != pod.template_id) continue;
+    return write(writes::update_worker(WorkerFacts::of(worker), *revision->pod_template), stop);
+  }
+  return worker;
+}
+
+}  // namespace keelson::rollout
