@@ -3,10 +3,16 @@ find_package(CLI11 REQUIRED)
 keelson_library(cli
   SOURCES
     command.cpp
+    demo.cpp
+    demo_meter.cpp
+    progress_display.cpp
+    progress_picture.cpp
+    rollout.cpp
+    run.cpp
     sandbox.cpp
     table.cpp
     terminal.cpp
-  PUBLIC keelson::client keelson::sandbox
+  PUBLIC keelson::client keelson::rollout keelson::sandbox
   PRIVATE CLI11::CLI11 fmt::fmt)
 
 # Parsing one line needs no speed, and optimising CLI11 triples its build time.

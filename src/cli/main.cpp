@@ -5,7 +5,11 @@ int main(int argc, char** argv) {
   const Subcommand root{.name = "keelson",
                         .summary = "A control-plane toolkit for Kubernetes",
                         .subcommands = {
+                            demo_command(),
                             sandbox_command(),
+                            install_command(),
+                            run_command(),
+                            rollout_command(),
                         }};
   return run_command_line(root, argc, argv);
 }
