@@ -91,7 +91,7 @@ AroundMetadata split_at_metadata(std::string_view message) {
   WireReader reader(message);
   while (reader.next()) {
     if (reader.field() != metadata_field || parts.metadata.data() != nullptr) continue;
-    parts = {{message.data(), reader.encoded().data()}, reader.value().bytes, reader.rest()};
+    parts = {{message.begin(), reader.encoded().begin()}, reader.value().bytes, reader.rest()};
   }
   parts.damaged = reader.damaged();
   return parts;

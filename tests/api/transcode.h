@@ -12,7 +12,7 @@ namespace keelson::test {
 /// A built-in object as protobuf, by the conversion that views of JSON objects rest on. That
 /// conversion leaves out `managedFields`, so this adds them as the server does.
 inline std::string to_protobuf(const Json& object) {
-  const std::string message = detail::take_json_apart(object.dump(), {}, {}).value().message;
+  std::string message = detail::take_json_apart(object.dump(), {}, {}).value().message;
   if (!object["metadata"].contains("managedFields")) return message;
 
   // In a template, they are converted like any field.
