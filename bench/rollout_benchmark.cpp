@@ -103,7 +103,7 @@ Result<> run_rollout_benchmark(const RolloutSettings& settings, const std::stop_
 
   std::cout << fmt::format(
       "{} shards of {} on {} cores, with maxUnavailable {}%, maxSurge {}% and a start delay of {} "
-      "ms. Writes are from the audit log, refused ones included and leases left out.\n\n"
+      "ms. Writes are from the audit log, with refused ones and dry runs, and without leases.\n\n"
       "| | Keelson | Deployments | Ratio |\n|---|---|---|---|\n",
       settings.shards, settings.replicas, std::thread::hardware_concurrency(),
       settings.max_unavailable, settings.max_surge, settings.start_delay_ms);
