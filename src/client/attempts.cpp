@@ -68,7 +68,8 @@ Attempts::Attempts(const Client& client, Operation operation, std::stop_token st
 const net::HttpClient& Attempts::http(const Client& client) { return client.session_->http; }
 
 std::stop_token Attempts::stop_for(const Client& client, std::stop_token given) {
-  return given.stop_possible() ? std::move(given) : client.stop_;
+  if (given.stop_possible()) return given;
+  return client.stop_;
 }
 
 Failure Attempts::failure(const Error& error) const { return fail(error.during(operation_.text)); }

@@ -11,7 +11,7 @@ constexpr std::size_t max_burst = std::size_t{256} << 10;
 
 // Waking two threads costs more than decrypting a record. So while a stream is busy, its bytes
 // gather in the kernel for this long between reads. A quiet stream is read at once.
-constexpr auto gathering_time = std::chrono::milliseconds(1);
+constexpr auto gathering_time = std::chrono::milliseconds(2);
 
 }  // namespace
 
@@ -53,16 +53,12 @@ void Connection::read() {
   if (io.state == Io::State::closed || io.state == Io::State::failed) close(lost(io.error));
   flush();
   if (closed() || !wants_input()) return;
-  // The descriptor stays registered with epoll, so each segment would wake this thread anyway.
-  if (io.state != Io::State::done && busy != gathering_) {
-    gathering_ = busy;
-    socket_.wake_after(busy ? max_burst : 1);
-  }
   if (io.state == Io::State::done) {
     read_soon();
   } else if (io.state == Io::State::want_write) {
     readiness_->when_writable([this] { read(); });
   } else if (busy) {
+    readiness_->rest();
     read_timer_.set(time + gathering_time, [this] { read(); });
   } else {
     readiness_->when_readable([this] { read(); });

@@ -77,7 +77,6 @@ class Connection {
   std::size_t output_sent_ = 0;
   std::vector<CallPtr> to_wake_;
   Deadline last_wake_;
-  bool gathering_ = false;
   Deadline last_call_;
   bool retired_ = false;
   bool write_failed_ = false;

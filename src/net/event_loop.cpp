@@ -89,30 +89,34 @@ void Timer::cancel() {
 
 struct Readiness::State {
   using Descriptor = asio::posix::basic_stream_descriptor<Executor>;
-  explicit State(const Executor& executor) : descriptor(executor) {}
+  State(const Executor& executor, int handle) : descriptor(executor), number(handle) {}
 
   static void wait(const std::shared_ptr<State>& self, Descriptor::wait_type type,
                    Task State::* slot, Task task) {
     if ((*self).*slot) return;
     (*self).*slot = std::move(task);
+    // If this fails, the wait ends at once and the owner's deadline has the last word.
+    AsioError error;
+    if (!self->descriptor.is_open()) std::ignore = self->descriptor.assign(self->number, error);
     self->descriptor.async_wait(type, [weak = std::weak_ptr(self), slot](const AsioError&) {
       if (const auto state = weak.lock()) std::exchange((*state).*slot, {})();
     });
   }
 
   Descriptor descriptor;
+  int number;
   Task on_readable;
   Task on_writable;
 };
 
 Readiness::Readiness(EventLoop& loop, int descriptor)
-    : state_(std::make_shared<State>(loop.state_->context.get_executor())) {
-  // If this fails, waits end at once and the owner's deadline has the last word.
-  AsioError error;
-  std::ignore = state_->descriptor.assign(descriptor, error);
-}
+    : state_(std::make_shared<State>(loop.state_->context.get_executor(), descriptor)) {}
 
 Readiness::~Readiness() { state_->descriptor.release(); }
+
+void Readiness::rest() {
+  if (!state_->on_readable && !state_->on_writable) state_->descriptor.release();
+}
 
 void Readiness::when_readable(Task task) {
   State::wait(state_, State::Descriptor::wait_read, &State::on_readable, std::move(task));

@@ -60,6 +60,8 @@ class Readiness {
 
   void when_readable(Task task);
   void when_writable(Task task);
+  /// Keeps traffic from waking the thread until the next wait. Does nothing while one is pending.
+  void rest();
 
  private:
   struct State;

@@ -144,10 +144,6 @@ void Socket::keep_alive(std::chrono::milliseconds after, std::chrono::millisecon
   set_socket_option(descriptor_, IPPROTO_TCP, TCP_KEEPCNT, probes);
 }
 
-void Socket::wake_after(std::size_t bytes) const {
-  set_socket_option(descriptor_, SOL_SOCKET, SO_RCVLOWAT, static_cast<int>(bytes));
-}
-
 Result<SSL*> Socket::add_layer(const TlsContext& context) {
   SSL* layer = SSL_new(context.get());
   BIO* below = layers_.empty() ? BIO_new_socket(descriptor_, BIO_NOCLOSE) : BIO_new(BIO_f_ssl());

@@ -46,8 +46,6 @@ class Socket {
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] std::uint16_t local_port() const;
   void keep_alive(std::chrono::milliseconds after, std::chrono::milliseconds timeout) const;
-  /// It counts as readable only once this much has arrived. A read still gives what there is.
-  void wake_after(std::size_t bytes) const;
 
   // After either, call `handshake` until it is done.
   Result<> begin_client_tls(const TlsContext& context, const std::string& name, bool offer_http2);

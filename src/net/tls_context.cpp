@@ -88,8 +88,6 @@ std::string take_tls_error() {
 Result<TlsContext> client_tls_context(const std::string& authority, const std::string& certificate,
                                       const std::string& key, bool verify) {
   TlsContext context = KEELSON_TRY(new_tls_context(TLS_client_method()));
-  // Several records for each system call.
-  SSL_CTX_set_default_read_buffer_len(context.get(), std::size_t{64} << 10);
   SSL_CTX_set_verify(context.get(), verify ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, nullptr);
   if (!authority.empty()) {
     KEELSON_TRY(trust_roots(context.get(), authority));

@@ -218,6 +218,11 @@ spec: {group: broken.keelson.dev, version: v1, groupPriorityMinimum: 1, versionP
     found = must(Discovery::fetch(client()));
     return found.find("wd") && !found.broken.empty();
   }));
+  int requests = 0;
+  const Client counted = client().with_own_hooks();
+  const Hook hook = counted.observe([&](const RequestInfo&) { ++requests; });
+  must(Discovery::fetch(counted));
+  EXPECT_EQ(requests, 2);
   EXPECT_EQ(must(found.find_kind("test.keelson.dev/v1", "Widget")), widgets);
   for (const char* name : {"deploy", "Deployment", "deployments.apps", "deployment.v1.apps"}) {
     EXPECT_EQ(must(found.find(name)).name(), "deployments.apps");
