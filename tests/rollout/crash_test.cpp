@@ -1,0 +1,193 @@
+// Guarantee 5: whatever happens to the controller, each pod is restarted once and no other is made.
+
+#include <atomic>
+#include <csignal>
+#include <latch>
+#include <random>
+
+#include <keelson/core/clock.h>
+
+#include "fixture.h"
+#include "support/fault_proxy.h"
+
+namespace keelson::rollout {
+namespace {
+
+using test::eventually;
+
+class Crash : public RolloutTest {
+ protected:
+  bool is_complete() const {
+    const Json object = read();
+    return object["status"]["observedGeneration"] == object["metadata"]["generation"] &&
+           object["status"]["complete"].bool_or();
+  }
+
+  // Lets one controller after another make a few writes and die, until the work is done.
+  int limp_to_completion() {
+    int lives = 0;
+    for (; lives < 400 && !is_complete(); ++lives) {
+      std::atomic<int> left = 1 + lives % 9;
+      const InProcess life(test::client(sandbox::users::keelson), ns(), [&]() -> Result<> {
+        if (left-- > 0) return {};
+        return fail(Code::cancelled, "dead");
+      });
+      EXPECT_TRUE(eventually([&] { return left < 0 || is_complete(); }));
+    }
+    return lives;
+  }
+};
+
+TEST_F(Crash, dying_after_any_write_touches_no_extra_pod) {
+  group = group_manifest({{"a", 4}, {"b", 3}}, "34%");
+  observer.emplace(test::client(), test::ObserverOptions{.ns = ns(), .promise = promise()});
+  apply();
+  EXPECT_GT(limp_to_completion(), 5);
+  ASSERT_TRUE(completes_on("index:1"));
+  const auto before = restarts();
+
+  roll("index:2");
+  EXPECT_GT(limp_to_completion(), 5);
+  ASSERT_TRUE(completes_on("index:2"));
+  EXPECT_EQ(restarts(), restarted(before, 1));
+  EXPECT_EQ(observer->report().uids.size(), 7);
+
+  edit_templates(group, [](Json& pod) { pod["spec"]["hostname"] = "changed"; });
+  roll("index:3");
+  limp_to_completion();
+  ASSERT_TRUE(completes_on("index:3"));
+  EXPECT_EQ(observer->report().uids.size(), 14);
+}
+
+TEST_F(Crash, kill_9_at_random_moments_touches_no_extra_pod_and_a_restart_writes_nothing) {
+  deploy(group_manifest({{"a", 16}, {"b", 10}, {"c", 5}}, "20%"));
+  const auto before = restarts();
+  roll("index:2");
+  std::mt19937 random(7);
+  int kills = 0;
+  for (; kills < 300 && !is_complete(); ++kills) {
+    controller->signal(SIGKILL);
+    controller = start_controller();
+    Clock::system().sleep_for(std::chrono::milliseconds(100 + random() % 300 + 5 * kills));
+  }
+  EXPECT_GT(kills, 2);
+  ASSERT_TRUE(completes_on("index:2"));
+  EXPECT_EQ(restarts(), restarted(before, 1));
+
+  ASSERT_TRUE(stays_quiet());
+  const sandbox::AuditLog log = test::cluster().audit_log().from_now();
+  controller = start_controller();
+  EXPECT_TRUE(stays_quiet());
+  EXPECT_EQ(log.count({.user = std::string(sandbox::users::keelson), .ns = ns()}).value(), 0);
+}
+
+// The worst moment: past its check of the lease, with the gates it chose on record but still open.
+TEST_F(Crash, the_late_writes_of_a_frozen_leader_all_fail) {
+  deploy(group_manifest({{"a", 8}}));
+  controller.reset();
+  const auto before = restarts();
+
+  const Client reader = test::client();
+  std::atomic<bool> frozen = false;
+  std::latch thaw(1);
+  const InProcess old_leader(test::client(sandbox::users::keelson), ns(), [&]() -> Result<> {
+    const Object live = KEELSON_TRY(reader.get(shard_groups(), {ns(), "g"}));
+    if (frozen || !KEELSON_TRY(live.json()).get("status")["ledger"]["closing"].empty()) {
+      frozen = true;
+      thaw.wait();
+    }
+    return {};
+  });
+  roll("index:2");
+  EXPECT_TRUE(eventually([&] { return frozen.load(); }));
+
+  roll("index:1");
+  controller = start_controller();
+  EXPECT_TRUE(completes_on("index:1"));
+  EXPECT_TRUE(stays_quiet());
+  const sandbox::AuditLog log = test::cluster().audit_log().from_now();
+  thaw.count_down();
+
+  const sandbox::WriteFilter gates{
+      .user = std::string(sandbox::users::keelson), .resource = "pods/status", .ns = ns()};
+  ASSERT_TRUE(eventually([&] { return log.count(gates).value() >= 2; }));
+  ASSERT_TRUE(stays_quiet());
+  for (const auto& write : test::must(log.writes(gates))) EXPECT_EQ(write.status, 409);
+  EXPECT_EQ(observer->report().lowest_capacity, 1);
+  EXPECT_EQ(restarts(), before);
+}
+
+TEST_F(Crash, a_standby_finishes_for_a_leader_frozen_past_its_lease_which_then_exits) {
+  controller = start_controller({"--lease-duration", "4s"});
+  deploy(group_manifest({{"a", 12}, {"b", 8}}, "25%", 0,
+                        {{sandbox::annotations::start_delay, "300ms"}}));
+  const Process standby = start_controller({"--lease-duration", "4s"});
+  const auto before = restarts();
+  roll("index:2");
+  ASSERT_TRUE(eventually([&] { return count("index:2") > 0; }));
+  controller->signal(SIGSTOP);
+  ASSERT_TRUE(eventually([&] { return count("index:2") > 10; }));
+  controller->signal(SIGCONT);
+
+  ASSERT_TRUE(completes_on("index:2"));
+  EXPECT_EQ(restarts(), restarted(before, 1));
+  EXPECT_EQ(controller->wait(std::chrono::seconds(30)).value().code, 1);
+}
+
+TEST_F(Crash, two_leaders_at_once_one_on_a_slow_link_touch_no_extra_pod) {
+  deploy(group_manifest({{"a", 12}, {"b", 8}}));
+  const auto before = restarts();
+  test::FaultProxy proxy(test::cluster().server());
+  Config config = test::client(sandbox::users::keelson).config();
+  config.server = proxy.url();
+  proxy.delay(std::chrono::milliseconds(30));
+  const InProcess rival(test::must(Client::create(config)), ns());
+  roll("index:2");
+  ASSERT_TRUE(completes_on("index:2"));
+  EXPECT_EQ(restarts(), restarted(before, 1));
+}
+
+TEST_F(Crash, writes_whose_answers_are_lost_create_nothing_twice) {
+  test::FaultProxy proxy(test::cluster().server());
+  Config config = test::client(sandbox::users::keelson).config();
+  config.server = proxy.url();
+  group = group_manifest({{"a", 12}, {"b", 8}});
+  observer.emplace(test::client(), test::ObserverOptions{.ns = ns(), .promise = promise()});
+  std::atomic<int> writes = 0;
+  const InProcess cut_off(test::must(Client::create(config)), ns(), [&]() -> Result<> {
+    if (++writes % 23 == 0) proxy.cut_after(1);
+    return {};
+  });
+  apply();
+  ASSERT_TRUE(completes_on("index:1"));
+  const auto before = restarts();
+  roll("index:2");
+  ASSERT_TRUE(completes_on("index:2"));
+  EXPECT_EQ(restarts(), restarted(before, 1));
+  EXPECT_EQ(observer->report().uids.size(), 20);
+  EXPECT_GT(proxy.connections(), 4);
+}
+
+TEST_F(Crash, a_group_made_again_under_its_old_name_starts_afresh) {
+  deploy(group_manifest({{"a", 4}}));
+  observer.reset();
+  const auto before = restarts();
+  kubectl({"delete", "shardgroup", "g"});
+  roll("index:2");
+  ASSERT_TRUE(reaches("Complete"));
+  EXPECT_EQ(count("index:2"), 4);
+  for (const auto& [uid, count] : restarts()) EXPECT_FALSE(before.contains(uid));
+}
+
+TEST_F(Crash, a_group_deleted_with_its_dependents_orphaned_takes_them_back_untouched) {
+  deploy(group_manifest({{"a", 3}, {"b", 2}}));
+  const auto before = restarts();
+  kubectl({"delete", "shardgroup", "g", "--cascade=orphan"});
+  kubectl({"delete", "rollingset", "g.a", "--cascade=orphan"});
+  apply();
+  ASSERT_TRUE(completes_on("index:1"));
+  EXPECT_EQ(restarts(), before);
+}
+
+}  // namespace
+}  // namespace keelson::rollout

@@ -1,0 +1,192 @@
+// The kinds as users meet them, through kubectl.
+
+#include <gmock/gmock.h>
+
+#include "fixture.h"
+#include "rollout/compressed.h"
+
+namespace keelson::rollout {
+namespace {
+
+using test::eventually;
+using testing::HasSubstr;
+
+class Resources : public RolloutTest {
+ protected:
+  std::string message(std::string_view type, std::string_view target = "shardgroup/g") const {
+    return std::string(condition(type, target).get("message").string_or());
+  }
+};
+
+TEST_F(Resources, the_examples_run_scale_and_print_their_columns) {
+  controller = start_controller();
+  kubectl({"apply", "-f", "examples/shardgroup.yaml", "-f", "examples/rollingset.yaml"});
+  kubectl({"wait", "--for=condition=Complete", "shardgroup/index", "rollingset/ranker"});
+  EXPECT_THAT(kubectl({"get", "sg"}),
+              testing::ContainsRegex("index +15 +15 +15 +100 +80 +Complete"));
+  EXPECT_TRUE(eventually([&] {
+    return testing::Value(
+        kubectl({"get", "wn", "-l", "rs-version-hash=index.b"}),
+        testing::ContainsRegex("(index.b-[0-9a-f]{8}-a .* Running +Complete .*){5}"));
+  }));
+
+  kubectl({"scale", "rollingset/ranker", "rollingset/index.b", "--replicas=6"});
+  for (const char* set : {"ranker", "index.b"}) {
+    EXPECT_TRUE(reaches("Complete", std::string("rollingset/") + set));
+    EXPECT_EQ(pods(std::string("rs-version-hash=") + set).size(), 6);
+  }
+  EXPECT_EQ(pods("app=ranker").size(), 6);
+
+  kubectl({"delete", "shardgroup/index", "rollingset/ranker"});
+  EXPECT_TRUE(eventually(
+      [&] { return kubectl({"get", "keelson,pods,controllerrevisions", "-o", "name"}).empty(); }));
+}
+
+TEST_F(Resources, a_shard_keeps_a_direct_scale_until_the_group_changes_its_number) {
+  deploy(group_manifest({{"a", 2}}, 1));
+  observer.reset();
+  kubectl({"patch", "rollingset/g.a", "--type=merge", "-p",
+           R"({"spec": {"replicas": 3, "minReadySeconds": 99}})"});
+  roll("index:2");
+  ASSERT_TRUE(eventually([&] { return count("index:2") == 3; }));
+  EXPECT_EQ(read("rollingset/g.a").get("spec")["minReadySeconds"], 0);
+  group["spec"]["shardTemplates"]["a"]["shardSpec"]["replicas"] = 1;
+  apply();
+  ASSERT_TRUE(reaches("Complete"));
+  EXPECT_EQ(pods().size(), 1);
+}
+
+TEST_F(Resources, the_schema_refuses_mistakes_on_apply) {
+  for (const auto& [field, value] : {std::pair<const char*, Json>("latestPercent", 101),
+                                     {"maxUnavailable", "20"},
+                                     {"maxUnavailable", "120%"},
+                                     {"maxSurge", -1},
+                                     {"strategy", "recreate"},
+                                     {"latestPrecent", 100},
+                                     {"shardTemplates", Json::object({{"a", Json::object()}})}}) {
+    Json manifest = group_manifest({{"a", 1}});
+    manifest["spec"][field] = value;
+    const auto applied = test::client().api(shard_groups(), ns()).apply(manifest);
+    ASSERT_FALSE(applied) << field;
+    EXPECT_THAT(applied.error().message, HasSubstr(field));
+  }
+}
+
+TEST_F(Resources, an_invalid_spec_is_reported_leaves_pods_alone_and_still_replaces_lost_ones) {
+  deploy(group_manifest({{"a", 4}}));
+  const Json good = group;
+  const auto before = restarts();
+  const std::vector<std::pair<std::string, std::function<void()>>> mistakes{
+      {"restartPolicy",
+       [&] { edit_templates(group, [](Json& pod) { pod["spec"]["restartPolicy"] = "Often"; }); }},
+      {"hostNetwrk",
+       [&] { edit_templates(group, [](Json& pod) { pod["spec"]["hostNetwrk"] = true; }); }},
+      {"Not_A_Name",
+       [&] {
+         group["spec"]["shardTemplates"]["Not_A_Name"] = good["spec"]["shardTemplates"]["a"];
+       }},
+      {"shardTemplates", [&] { group["spec"].erase("shardTemplates"); }}};
+  for (const auto& [cause, make] : mistakes) {
+    group = good;
+    make();
+    apply();
+    ASSERT_TRUE(reaches("InvalidSpec")) << cause;
+    EXPECT_THAT(message("SpecValid"), HasSubstr(cause));
+    EXPECT_EQ(restarts(), before);
+  }
+  const auto lost = pods().front();
+  observer->exempt(std::string(lost.name()));
+  kubectl({"delete", "pod", std::string(lost.name())});
+  EXPECT_TRUE(eventually([&] { return observer->complete(full_image("index:1")); }));
+  group = good;
+  roll("index:2");
+  EXPECT_TRUE(completes_on("index:2"));
+}
+
+TEST_F(Resources, without_latest_percent_a_change_is_held_and_a_condition_says_so) {
+  Json manifest = group_manifest({{"a", 2}}, 1);
+  manifest["spec"].erase("latestPercent");
+  deploy(manifest);
+  EXPECT_THAT(message("Held"), HasSubstr("latestPercent"));
+  roll("index:2");
+  ASSERT_TRUE(reaches("LatestPercentUnset"));
+  EXPECT_EQ(count("index:2"), 0);
+  group["spec"]["latestPercent"] = 100;
+  apply();
+  EXPECT_TRUE(completes_on("index:2"));
+  EXPECT_TRUE(condition("Held").is_null());
+}
+
+TEST_F(Resources, a_kube_sharding_manifest_runs_as_written_and_idle_fields_are_named) {
+  controller = start_controller();
+  kubectl({"apply", "-f", "-"}, R"(
+apiVersion: carbon.taobao.com/v1
+kind: RollingSet
+metadata: {name: ranker}
+spec:
+  replicas: 1
+  minReadySeconds: 0
+  customInfo: '{"path":"/models/41"}'
+  online: true
+  scaleConfig: {enable: true}
+  healthCheckerConfig: {type: AdvanceLv7Health, lv7Config: {path: /target, port: 8080}}
+  template:
+    spec:
+      cpusetMode: share
+      containers:
+      - name: main
+        image: example.com/ranker:1.4
+        configs: {stopGracePeriod: 5}
+        resources: {requests: {cpu: 10m}, limits: {cpu: 20m}}
+)");
+  ASSERT_TRUE(reaches("Complete", "rollingset/ranker"));
+  EXPECT_THAT(message("FieldsIgnored", "rollingset/ranker"),
+              testing::EndsWith(": customInfo, healthCheckerConfig, scaleConfig, template configs, "
+                                "template cpusetMode"));
+  EXPECT_EQ(kubectl({"get", "pods", "-o",
+                     "jsonpath={..spec.hostNetwork}{..spec.containers[0].resources.requests.cpu}"}),
+            "10m");
+}
+
+TEST_F(Resources, compressed_shards_and_long_names_work) {
+  controller = start_controller();
+  const std::string key(80, 'k');
+  group = group_manifest({{key, 2}}, 1);
+  Json& spec = group["spec"];
+  spec["compressedShardTemplates"] = test::must(compress_field(spec["shardTemplates"].dump()));
+  spec.erase("shardTemplates");
+  apply();
+  ASSERT_TRUE(reaches("Complete"));
+  EXPECT_EQ(pods("rs-version-hash=" + label_value("g." + key)).size(), 2);
+}
+
+TEST_F(Resources, a_spent_quota_is_reported_and_creation_goes_on_when_it_is_raised) {
+  kubectl({"create", "quota", "pods", "--hard=pods=2"});
+  controller = start_controller();
+  group = group_manifest({{"a", 4}});
+  apply();
+  EXPECT_TRUE(eventually(
+      [&] { return message("Progressing").find("exceeded quota") != std::string::npos; }));
+  EXPECT_EQ(condition("Progressing").get("reason"), "WriteRefused");
+  kubectl({"delete", "quota", "pods"});
+  EXPECT_TRUE(reaches("Complete"));
+}
+
+TEST_F(Resources, workers_that_another_controller_made_are_left_alone) {
+  controller = start_controller();
+  kubectl({"apply", "-f", "-"}, R"(
+apiVersion: carbon.taobao.com/v1
+kind: WorkerNode
+metadata: {name: g.a-0123abcd-a, labels: {rs-version-hash: g.a}}
+spec: {template: {spec: {containers: [{name: main, image: "index:1"}]}}}
+)");
+  group = group_manifest({{"a", 1}});
+  apply();
+  ASSERT_TRUE(reaches("InvalidSpec"));
+  EXPECT_THAT(message("SpecValid"), HasSubstr("g.a-0123abcd-a"));
+  EXPECT_EQ(kubectl({"get", "rollingsets,workernodes,pods", "-o", "name"}),
+            "workernode.carbon.taobao.com/g.a-0123abcd-a\n");
+}
+
+}  // namespace
+}  // namespace keelson::rollout
