@@ -16,6 +16,8 @@ class ManagedFieldsSource {
   [[nodiscard]] virtual std::string expand_managed_fields() const = 0;
 };
 
+struct SchemaNode;
+
 struct ObjectAccess {
   /// All of the object but its `managedFields`, in a form that only `assemble` reads.
   static std::string_view body(const Object& object);
@@ -23,6 +25,8 @@ struct ObjectAccess {
   static std::string_view managed_fields(const Object& object, std::string& buffer);
   /// The labels, as an ObjectMeta message that holds nothing else.
   static std::string labels(const Object& object);
+  /// A custom resource as the protobuf that views of `schema` read. It lasts as long as the object.
+  static std::string_view transcoded(const Object& object, const SchemaNode* schema);
 
   static Object assemble(std::string body, std::shared_ptr<const ManagedFieldsSource> rest);
 };

@@ -5,11 +5,19 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include <keelson/client/client.h>
 
 namespace keelson {
+namespace detail {
+
+/// Whether `B` is a builder of a part of an object, or of another kind than `T`.
+template <class B, class T>
+concept BuildsOtherThan = !std::is_base_of_v<T, typename B::Builds>;
+
+}  // namespace detail
 
 /// The verbs of one kind in one namespace. `T` is a generated kind, or `Object` for any kind.
 /// Thread-safe. `Client` and `Write` say what each verb promises.
@@ -96,6 +104,13 @@ class Api {
     return patch(name, std::move(change), {.subresource = "status"}, stop);
   }
 
+  /// Server-side apply of the `status` in `object`.
+  [[nodiscard]] Result<T> apply_status(Json object, WriteOptions options = {},
+                                       std::stop_token stop = {}) const {
+    options.subresource = "status";
+    return apply(std::move(object), std::move(options), stop);
+  }
+
   [[nodiscard]] Result<T> update_status(const T& read, const std::function<void(Json&)>& edit,
                                         std::stop_token stop = {}) const {
     return update(read, edit, {.subresource = "status"}, stop);
@@ -131,6 +146,16 @@ class Api {
                               std::stop_token stop = {}) const {
     return done(client_.send(on_this_kind(Write::bind(key(name), node)), stop));
   }
+
+  // A builder goes only to the Api of its own kind, or to an Api<Object>.
+  template <detail::BuildsOtherThan<T> B>
+  void create(const B&, WriteOptions = {}, std::stop_token = {}) const = delete;
+  template <detail::BuildsOtherThan<T> B>
+  void replace(const B&, WriteOptions = {}, std::stop_token = {}) const = delete;
+  template <detail::BuildsOtherThan<T> B>
+  void apply(const B&, WriteOptions = {}, std::stop_token = {}) const = delete;
+  template <detail::BuildsOtherThan<T> B>
+  void apply_status(const B&, WriteOptions = {}, std::stop_token = {}) const = delete;
 
  private:
   [[nodiscard]] Key key(std::string_view name) const { return {ns_, std::string(name)}; }
