@@ -17,6 +17,7 @@ struct ObjectData {
     message_field,    // What views read.
     json_head_field,  // For an object that came as JSON: the text before `managedFields`,
     json_tail_field,  // and after.
+    partial_field,    // Present if a cache has left something out.
   };
 
   std::string body;
@@ -272,6 +273,22 @@ Object ObjectAccess::assemble(std::string body, std::shared_ptr<const ManagedFie
   Object object;
   object.data_ = std::move(data);
   return object;
+}
+
+Object ObjectAccess::as_partial(const Object& object) {
+  const ObjectData& whole = or_empty(object.data_);
+  std::string body = whole.body;
+  append_bytes(body, ObjectData::partial_field, "1");
+  auto data = data_of_body(std::move(body));
+  data->managed = whole.managed;
+  data->managed_source = whole.managed_source;
+  Object partial;
+  partial.data_ = std::move(data);
+  return partial;
+}
+
+bool ObjectAccess::is_partial(const Object& object) {
+  return !bytes_at(body(object), ObjectData::partial_field).empty();
 }
 
 }  // namespace detail

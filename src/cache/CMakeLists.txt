@@ -4,10 +4,13 @@ keelson_library(cache
     change_queue.cpp
     delta.cpp
     dispatcher.cpp
+    event_stream.cpp
     informer.cpp
+    intake.cpp
     list_watch.cpp
     packed.cpp
     store.cpp
     sync_state.cpp
+    transform.cpp
     watcher.cpp
   PUBLIC keelson::client)

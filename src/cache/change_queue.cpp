@@ -16,15 +16,16 @@ void ChangeQueue::push(const Key& key, const Change& change) {
   arrived_.notify_one();
 }
 
-std::optional<Change> ChangeQueue::next(const std::stop_token& stop) {
+std::optional<Change> ChangeQueue::next(const std::stop_token& stop, std::optional<std::uint64_t> up_to) {
   std::unique_lock lock(mutex_);
   handled_ = taken_;
   progressed_.notify_all();
-  while (ordered_.empty()) {
+  const auto done = [&] { return up_to && taken_ >= *up_to; };
+  while (ordered_.empty() && !done()) {
     if (!arrived_.wait(lock, stop, [this] { return pushed_ > taken_; })) return std::nullopt;
     if (ordered_.empty()) release_merged();
   }
-  if (stop.stop_requested()) return std::nullopt;
+  if (done() || stop.stop_requested()) return std::nullopt;
   Entry entry = std::move(ordered_.front());
   ordered_.pop_front();
   taken_ = entry.covers;
@@ -51,6 +52,11 @@ bool ChangeQueue::wait_caught_up(const std::stop_token& stop) {
 std::size_t ChangeQueue::size() const {
   const std::lock_guard lock(mutex_);
   return ordered_.size() + merged_.size();
+}
+
+std::uint64_t ChangeQueue::pushed() const {
+  const std::lock_guard lock(mutex_);
+  return pushed_;
 }
 
 }  // namespace keelson::detail

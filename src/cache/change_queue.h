@@ -31,13 +31,15 @@ class ChangeQueue {
 
   void push(const Key& key, const Change& change);
 
-  /// Says that the last change has been handled, and waits for another. Nothing if stopped.
-  std::optional<Change> next(const std::stop_token& stop);
+  /// Says that the last change has been handled, and waits for another. Nothing if stopped, or
+  /// once `up_to` pushes have been handed over.
+  std::optional<Change> next(const std::stop_token& stop, std::optional<std::uint64_t> up_to = {});
 
   /// Waits until all that has been pushed so far has been handled. False if stopped.
   bool wait_caught_up(const std::stop_token& stop);
 
   [[nodiscard]] std::size_t size() const;
+  [[nodiscard]] std::uint64_t pushed() const;
 
  private:
   struct Entry {

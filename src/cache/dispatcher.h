@@ -9,10 +9,11 @@
 
 namespace keelson::detail {
 
-/// The thread that turns a queue of changes into calls of handlers.
+/// The thread that turns a queue of changes into calls of handlers, and one for resyncs if they
+/// are wanted.
 class Dispatcher {
  public:
-  Dispatcher(std::shared_ptr<ChangeQueue> queue, Handlers<> handlers);
+  Dispatcher(std::shared_ptr<ChangeQueue> queue, Handlers<> handlers, std::weak_ptr<Store> store, Clock& clock);
 
   [[nodiscard]] ChangeQueue& queue() const { return *queue_; }
 
@@ -22,6 +23,7 @@ class Dispatcher {
   std::shared_ptr<ChangeQueue> queue_;
   Handlers<> handlers_;
   std::jthread thread_;
+  std::jthread resync_thread_;
 };
 
 }  // namespace keelson::detail

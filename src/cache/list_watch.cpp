@@ -1,6 +1,22 @@
+#include <keelson/api/object_parts.h>
 #include <keelson/cache/list_watch.h>
 
 namespace keelson {
+namespace {
+
+// The server calls it a PartialObjectMetadata, which would end up in owner references and events.
+Result<Object> under_own_kind(const Resource& resource, const Object& metadata) {
+  if (metadata.encoding() == Encoding::protobuf &&
+      find_builtin_resource(resource.api_version(), resource.kind) != nullptr) {
+    return Object::from_protobuf(resource.api_version(), resource.kind, metadata.bytes());
+  }
+  Json json = KEELSON_TRY(metadata.json());
+  json["apiVersion"] = resource.api_version();
+  json["kind"] = resource.kind;
+  return Object::from_json(json).map(detail::ObjectAccess::as_partial);
+}
+
+}  // namespace
 
 ListWatch list_watch(const Client& client, const Resource& resource, const std::string& ns,
                      const ListOptions& which) {
@@ -12,7 +28,7 @@ ListWatch list_watch(const Client& client, const Resource& resource, const std::
     // is consumed as it arrives all the same.
     if (expired) options.page_size = 0;
     const auto pass_on = [&](const Object& item) -> Result<> {
-      each(item);
+      each(which.metadata_only ? KEELSON_TRY(under_own_kind(resource, item)) : item);
       return {};
     };
     auto version = client.list_each(resource, ns, options, pass_on, stop);
@@ -32,8 +48,9 @@ ListWatch list_watch(const Client& client, const Resource& resource, const std::
     Watch<> watch = KEELSON_TRY(client.watch(resource, ns, options, stop));
     each({.type = EventType::bookmark});
     while (true) {
-      const auto event = KEELSON_TRY(watch.next(stop));
+      auto event = KEELSON_TRY(watch.next(stop));
       if (!event) return {};
+      if (which.metadata_only) event->object = KEELSON_TRY(under_own_kind(resource, event->object));
       each(*event);
     }
   };

@@ -65,16 +65,17 @@ void Store::advance(std::string_view version) {
   version_ = version;
 }
 
-void Store::begin_list() {
+std::uint64_t Store::begin_list() {
   const std::lock_guard writing(write_mutex_);
-  ++list_;
+  return ++list_;
 }
 
-void Store::end_list(std::string_view version) {
+void Store::end_list(std::uint64_t list, const std::string& ns, std::string_view version) {
   const std::lock_guard writing(write_mutex_);
-  for (auto next = records_.begin(); next != records_.end();) {
+  for (auto next = records_.lower_bound({ns, {}}); next != records_.end();) {
     const auto at = next++;
-    if (at->second.list != list_) erase(at, at->second.packed, {});
+    if (!ns.empty() && at->first.ns != ns) break;
+    if (at->second.list < list) erase(at, at->second.packed, {});
   }
   const std::lock_guard lock(mutex_);
   version_ = version;
@@ -171,6 +172,13 @@ void Store::add_queue(const std::shared_ptr<ChangeQueue>& queue, bool replay) {
   queues_.push_back(queue);
   if (!replay) return;
   for (const auto& [key, record] : records_) queue->push(key, {.after = record.packed});
+}
+
+void Store::resync(ChangeQueue& queue) {
+  const std::lock_guard writing(write_mutex_);
+  for (const auto& [key, record] : records_) {
+    queue.push(key, {.before = record.packed, .after = record.packed});
+  }
 }
 
 template <class Visit>

@@ -32,14 +32,16 @@ class Store {
   void remove(const Object& object, std::string_view version = {});
   void advance(std::string_view version);
 
-  /// end_list() deletes all that hasn't been put since the latest begin_list().
-  void begin_list();
-  void end_list(std::string_view version);
+  /// end_list() deletes all in `ns` (empty: any) that hasn't been put since that `list` began.
+  [[nodiscard]] std::uint64_t begin_list();
+  void end_list(std::uint64_t list, const std::string& ns, std::string_view version);
 
   Index add_index(IndexFunction function);
   std::size_t add_projection(ProjectFunction function);
   /// Pushes each change for as long as the queue exists and, with `replay`, all that is there.
   void add_queue(const std::shared_ptr<ChangeQueue>& queue, bool replay);
+  /// Pushes all that is there, as changed to what it already is.
+  void resync(ChangeQueue& queue);
 
   [[nodiscard]] Packed get(const Key& key) const;
   [[nodiscard]] std::vector<Packed> find(const Query& query) const;
@@ -64,7 +66,7 @@ class Store {
   struct Record {
     Packed packed;
     LabelSets::value_type* labels = nullptr;
-    std::uint64_t list = 0;                // The latest list that it was part of.
+    std::uint64_t list = 0;                // The latest list to begin before it was put.
     std::vector<Buckets::iterator> filed;  // In order.
     std::vector<Value> projected;          // By slot.
   };

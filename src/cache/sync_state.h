@@ -20,8 +20,8 @@ class SyncState {
   void recovered();
   void count_event() { events_.fetch_add(1, std::memory_order_relaxed); }
 
-  /// As Informer::wait_synced.
-  Result<> wait(Clock& clock, Duration timeout, const std::stop_token& stop);
+  /// As Informer::wait_synced, whose `timeout` runs out at `deadline`.
+  Result<> wait(Clock& clock, Duration timeout, Instant deadline, const std::stop_token& stop);
 
   [[nodiscard]] std::optional<Error> last_error() const;
   [[nodiscard]] std::uint64_t lists() const { return lists_; }

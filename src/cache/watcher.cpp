@@ -30,7 +30,7 @@ bool is_outage(const Error& error) {
 }  // namespace
 
 Watcher::Watcher(ListWatch source, std::string name, const CacheOptions& options, Clock& clock,
-                 Store& store, SyncState& state)
+                 Intake::Lane& store, SyncState& state)
     : source_(std::move(source)),
       name_(std::move(name)),
       streaming_list_(options.streaming_list),
@@ -103,7 +103,7 @@ void Watcher::finish_list(std::string_view version) {
   store_.end_list(version);
   after_outage_ = false;
   state_.listed();
-  log::debug("listed", {{"resource", name_}, {"objects", store_.size()}, {"version", version}});
+  log::debug("listed", {{"resource", name_}, {"version", version}});
 }
 
 void Watcher::begin_watch() {

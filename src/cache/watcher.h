@@ -5,7 +5,7 @@
 
 #include <keelson/cache/informer.h>
 
-#include "store.h"
+#include "intake.h"
 #include "sync_state.h"
 
 namespace keelson::detail {
@@ -26,7 +26,7 @@ namespace keelson::detail {
 class Watcher {
  public:
   Watcher(ListWatch source, std::string name, const CacheOptions& options, Clock& clock,
-          Store& store, SyncState& state);
+          Intake::Lane& store, SyncState& state);
 
   void run(const std::stop_token& stop);
 
@@ -50,7 +50,7 @@ class Watcher {
   bool streaming_list_;
   Backoff backoff_;
   Clock& clock_;
-  Store& store_;
+  Intake::Lane& store_;
   SyncState& state_;
 
   int failures_ = 0;           // Since a watch last proved healthy.

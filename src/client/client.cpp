@@ -1,3 +1,4 @@
+#include <keelson/api/object_parts.h>
 #include <keelson/client/client.h>
 
 #include "attempts.h"
@@ -106,7 +107,8 @@ Result<Object> Client::update(const Resource& resource, const Object& read,
     return refuse(Code::invalid, "the object was not read from the server; use replace or apply");
   }
   Object whole = read;
-  if (read.encoding() != Encoding::json || read.kind() != resource.kind) {
+  if (read.encoding() != Encoding::json || read.kind() != resource.kind ||
+      detail::ObjectAccess::is_partial(read)) {
     whole = KEELSON_TRY(with_json().get(resource, key, {}, stop));
     if (whole.resource_version() != read.resource_version()) {
       return refuse(Code::conflict, "the object has changed since it was read; read it again");

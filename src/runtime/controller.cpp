@@ -44,6 +44,11 @@ ControllerBuilder& ControllerBuilder::workers(int count) {
   return *this;
 }
 
+ControllerBuilder& ControllerBuilder::resync(Duration interval) {
+  spec_->resync = interval;
+  return *this;
+}
+
 Controller ControllerBuilder::handle() const {
   assert(spec_ && "run() ends a builder");
   return Controller(spec_->queue);

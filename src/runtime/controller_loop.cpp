@@ -79,8 +79,13 @@ Subscription feed_queue(const ControllerSpec& spec, const ControllerSpec::Source
   return source.cache->subscribe_objects({
       .added = [&](const Object& object) { enqueue_change(spec, source, {}, object); },
       .updated = [&](const Object& before,
-                     const Object& after) { enqueue_change(spec, source, before, after); },
+                     const Object& after) {
+        // A predicate that compares the two would pass over every resync.
+        const bool resync = before.resource_version() == after.resource_version();
+        enqueue_change(spec, source, resync ? Object() : before, after);
+      },
       .deleted = [&](const Object& object) { enqueue_change(spec, source, object, {}); },
+      .resync = spec.resync,
   });
 }
 

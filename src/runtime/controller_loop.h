@@ -25,6 +25,7 @@ struct ControllerSpec {
   std::vector<Resource> reconciled;
   std::vector<Source> sources;
   int workers = 1;
+  Duration resync{};
   std::function<Result<Next>(const Key&, std::stop_token)> reconcile;
 };
 

@@ -21,8 +21,19 @@ struct Manager::State {
     Task task;
     Runs runs;
   };
-  // The type; then API version, plural, namespace, label selector and field selector.
-  using CacheId = std::pair<std::type_index, std::vector<std::string>>;
+  // All that decides what a cache holds.
+  struct CacheId {
+    std::type_index type;
+    std::string api_version;
+    std::string plural;
+    std::vector<std::string> namespaces;
+    std::string label_selector;
+    std::string field_selector;
+    bool metadata_only;
+    Transform transform;
+
+    bool operator==(const CacheId&) const = default;
+  };
 
   State(Client its_client, ManagerOptions its_options)
       : client(std::move(its_client)),
@@ -149,7 +160,7 @@ struct Manager::State {
   std::atomic<bool> synced = false;
 
   std::mutex mutex;
-  std::map<CacheId, std::unique_ptr<Informer>> caches;
+  std::vector<std::pair<CacheId, std::unique_ptr<Informer>>> caches;
   std::map<std::string, EventRecorder> recorders;
   std::string url;
 
@@ -177,17 +188,19 @@ EventRecorder& Manager::events(const std::string& component) {
 Informer& Manager::shared_cache(
     const std::type_info& type, const Resource& resource, CacheOptions options,
     const std::function<std::unique_ptr<Informer>(const CacheOptions&)>& make) {
-  if (options.ns.empty()) options.ns = state_->options.ns;
-  if (!resource.namespaced) options.ns.clear();
-  if (options.clock == nullptr) options.clock = &state_->clock;
-  State::CacheId id(type, {resource.api_version(), resource.plural, options.ns,
-                           options.label_selector, options.field_selector});
-  const std::lock_guard lock(state_->mutex);
-  auto found = state_->caches.find(id);
-  if (found == state_->caches.end()) {
-    found = state_->caches.emplace(std::move(id), make(options)).first;
+  if (options.ns.empty() && options.namespaces.empty()) {
+    options.ns = state_->options.ns;
+    options.namespaces = state_->options.namespaces;
   }
-  return *found->second;
+  if (options.clock == nullptr) options.clock = &state_->clock;
+  State::CacheId wanted{type, resource.api_version(), resource.plural,
+                        detail::watched_namespaces(resource, options), options.label_selector,
+                        options.field_selector, options.metadata_only, options.transform};
+  const std::lock_guard lock(state_->mutex);
+  for (const auto& [id, cache] : state_->caches) {
+    if (id == wanted) return *cache;
+  }
+  return *state_->caches.emplace_back(std::move(wanted), make(options)).second;
 }
 
 ControllerBuilder Manager::controller(std::string name) {

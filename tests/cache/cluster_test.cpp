@@ -7,6 +7,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <keelson/cache/event_stream.h>
 #include <keelson/core/hash.h>
 
 #include "scripted_source.h"
@@ -188,6 +189,181 @@ TEST_F(LiveCache, a_missing_crd_is_reported_and_installing_it_is_enough) {
   ASSERT_TRUE(eventually([&] { return cache.contains(created.key()); }));
   EXPECT_EQ(must(cache.get(created.key()).json()), must(created.json()));
   EXPECT_EQ(cache.list(ns(), must(Selector::parse("size=large"))).size(), 1);
+
+  options.metadata_only = true;
+  const Cache<> metadata(client, widgets, options);
+  must(metadata.wait_synced());
+  const Object partial = metadata.get(created.key());
+  EXPECT_EQ(partial.kind(), "Widget");
+  EXPECT_TRUE(must(partial.json())["spec"].is_null());
+  const Object written =
+      must(client.api(widgets, ns()).update(partial, [](Json& all) { all["spec"]["more"] = 1; }));
+  EXPECT_EQ(must(written.json())["spec"]["count"], widget["spec"]["count"]);
+}
+
+TEST_F(LiveCache, metadata_only_keeps_the_kind_and_an_update_of_it_loses_nothing) {
+  create("listed");
+  options.metadata_only = true;
+  const Cache<ConfigMap> cache(client, options);
+  must(cache.wait_synced());
+  create("watched");
+  ASSERT_TRUE(eventually([&] { return cache.size() == 2; }));
+  for (const ConfigMap& cached : cache.list()) {
+    EXPECT_EQ(cached.kind(), "ConfigMap");
+    EXPECT_EQ(cached.label("tier"), "web");
+    EXPECT_TRUE(cached.data().empty());
+    const ConfigMap written = must(maps.update(cached, [](Json& map) { map["data"]["b"] = "c"; }));
+    EXPECT_EQ(written.data().get("name"), cached.name());
+  }
+}
+
+TEST_F(LiveCache, a_transform_comes_before_the_store_and_an_update_of_its_result_loses_nothing) {
+  create("a");
+  options.transform = Transform::edit_json([](Json& map) { map["data"] = Json::object(); });
+  Cache<ConfigMap> cache(client, options);
+  std::atomic<std::size_t> seen = 0;
+  const auto count = [&](const ConfigMap& map) { seen += 1 + 100 * map.data().size(); };
+  const Subscription subscription = cache.subscribe({.added = count, .deleted = count});
+  must(cache.wait_synced());
+  const ConfigMap cached = cache.get({ns(), "a"});
+  EXPECT_TRUE(cached.data().empty());
+  const ConfigMap written = must(maps.update(cached, [](Json& map) { map["data"]["b"] = "c"; }));
+  EXPECT_EQ(written.data().get("name"), "a");
+  must(maps.remove("a"));
+  ASSERT_TRUE(eventually([&] { return cache.size() == 0; }));
+  subscription.wait_caught_up();
+  EXPECT_EQ(seen, 2);
+}
+
+TEST_F(LiveCache, dropping_managed_fields_drops_nothing_else) {
+  const ConfigMap created = create("a");
+  Json expected = must(created.json());
+  ASSERT_TRUE(expected["metadata"].erase("managedFields"));
+  options.transform = Transform::drop_managed_fields();
+  for (const Client& reader : {client, client.with_json()}) {
+    const Cache<ConfigMap> cache(reader, options);
+    must(cache.wait_synced());
+    EXPECT_EQ(must(cache.get(created.key()).json()), expected);
+  }
+}
+
+TEST_F(LiveCache, a_transform_that_fails_or_renames_leaves_the_object_as_it_was) {
+  const std::vector<ConfigMap> created{create("renamed"), create("throws")};
+  options.transform = Transform::edit_json([](Json& map) {
+    if (map["metadata"]["name"] == "throws") throw std::runtime_error("no");
+    map["metadata"]["name"] = "other";
+  });
+  const Cache<ConfigMap> cache(client, options);
+  must(cache.wait_synced());
+  for (const ConfigMap& map : created) EXPECT_EQ(cache.get(map.key()).bytes(), map.bytes());
+}
+
+TEST_F(LiveCache, several_namespaces_need_permission_only_there_and_share_the_lowest_version) {
+  const Client tenant = client_of(must(test::cluster().add_user("tenant")));
+  const std::string other = test::fresh_namespace();
+  const auto admit = [&](const std::string& name) {
+    test::kubectl({"-n", name, "create", "role", "read", "--verb=list,watch", "--resource=cm"});
+    test::kubectl({"-n", name, "create", "rolebinding", "read", "--role=read", "--user=tenant"});
+    test::kubectl({"-n", name, "create", "configmap", "first"});
+  };
+  admit(ns());
+  test::kubectl({"-n", test::fresh_namespace(), "create", "configmap", "elsewhere"});
+  options.namespaces = {other, ns()};
+  const Cache<ConfigMap> cache(tenant, options);
+  ASSERT_TRUE(eventually([&] { return cache.size() == 1; }));
+  EXPECT_EQ(cache.wait_synced().error().code, Code::forbidden);
+  EXPECT_FALSE(cache.synced());
+  EXPECT_EQ(cache.resource_version(), "");
+
+  // The list of the second namespace must not take the first one's objects for vanished.
+  admit(other);
+  ASSERT_TRUE(eventually([&] { return cache.synced() && cache.size() == 2; }));
+  const ConfigMap earlier = create("second");
+  const ConfigMap later = must(client.api<ConfigMap>(other).patch(
+      "first", Patch::merge(Json::object({{"data", Json::object({{"a", "b"}})}}))));
+  ASSERT_TRUE(eventually([&] {
+    return cache.contains(earlier.key()) && cache.get(later.key()).bytes() == later.bytes();
+  }));
+  EXPECT_EQ(cache.resource_version(), earlier.resource_version());
+  EXPECT_EQ(cache.size(), 3);
+}
+
+TEST_F(LiveCache, many_handlers_streams_and_resyncs_share_one_list_and_one_watch) {
+  create("a");
+  const Client observed = client.with_own_hooks();
+  std::atomic<int> requests = 0;
+  const Hook hook = observed.observe([&](const RequestInfo&) { ++requests; });
+  ManualClock clock;
+  Cache<ConfigMap> cache(observed, {.ns = ns(), .streaming_list = false, .clock = &clock});
+  std::atomic<int> added = 0;
+  std::atomic<int> resynced = 0;
+  std::vector<Subscription> subscriptions(20);
+  for (Subscription& subscription : subscriptions) {
+    subscription = cache.subscribe(
+        {.added = [&](const ConfigMap&) { ++added; },
+         .updated = [&](const ConfigMap& before,
+                        const ConfigMap& after) { resynced += before.bytes() == after.bytes(); },
+         .resync = &subscription == subscriptions.data() ? 10min : 0min});
+  }
+  EventStream<ConfigMap> stream(cache);
+  create("b");
+  ASSERT_TRUE(eventually([&] { return added == 40; }));
+  EXPECT_EQ(must(stream.next()).object.key().name, "a");
+  for (const int expected : {2, 4}) {
+    ASSERT_TRUE(clock.await_sleepers());
+    clock.advance(10min);
+    ASSERT_TRUE(eventually([&] { return resynced == expected; }));
+  }
+  EXPECT_TRUE(eventually([&] { return requests == 2; }));
+  for (const Subscription& subscription : subscriptions) subscription.wait_caught_up();
+  EXPECT_EQ(resynced, 4);
+}
+
+std::vector<std::string> pull(EventStream<ConfigMap>& stream, int count) {
+  std::vector<std::string> events;
+  events.reserve(count);
+  for (int i = 0; i < count; ++i) {
+    const auto event = must(stream.next());
+    events.push_back("+~-|"[static_cast<int>(event.type)] + event.object.key().name);
+  }
+  return events;
+}
+
+TEST_F(LiveCache, a_stream_marks_the_end_of_what_existed_and_outlasts_an_outage) {
+  create("a");
+  test::FaultProxy proxy(test::cluster().server());
+  EventStream<ConfigMap> stream(client_through(proxy), options);
+  EXPECT_THAT(pull(stream, 2), ElementsAre("+a", "|"));
+  std::stop_source stopped;
+  stopped.request_stop();
+  EXPECT_EQ(stream.next(stopped.get_token()).error().code, Code::cancelled);
+
+  proxy.refuse();
+  kubectl({"label", "configmap", "a", "b=c"});
+  must(maps.remove("a"));
+  proxy.heal();
+  EXPECT_THAT(pull(stream, 2), ElementsAre("~a", "-a"));
+}
+
+TEST_F(LiveCache, a_stream_that_is_not_read_holds_one_change_for_each_object) {
+  create("reborn");
+  options.handler_backlog = 0;
+  EventStream<ConfigMap> stream(client, options);
+  EXPECT_THAT(pull(stream, 2), ElementsAre("+reborn", "|"));
+  for (int i = 0; i < 20; ++i) {
+    must(maps.remove("reborn"));
+    create("reborn");
+  }
+  create("z");
+  ASSERT_TRUE(eventually([&] { return stream.cache().contains({ns(), "z"}); }));
+  EXPECT_EQ(stream.backlog(), 2);
+  EXPECT_THAT(pull(stream, 3), ElementsAre("-reborn", "+reborn", "+z"));
+}
+
+TEST_F(LiveCache, a_stream_reports_a_refusal_instead_of_waiting) {
+  options.field_selector = "data.a=b";
+  EventStream<ConfigMap> stream(client, options);
+  EXPECT_THAT(stream.next().error().text(), HasSubstr("data.a"));
 }
 
 TEST_F(LiveCache, catches_up_with_what_happened_while_it_was_cut_off_by_a_crash) {
@@ -211,6 +387,8 @@ TEST_F(LiveCache, catches_up_with_what_happened_while_it_was_cut_off_by_a_crash)
   ASSERT_TRUE(eventually([&] { return cache.size() == 4; }));
   test::Journal journal(cache);
   journal.take();
+  EventStream<ConfigMap> stream(cache);
+  pull(stream, 5);
   {
     const std::lock_guard closed(gate);
     must(test::cluster().restart(sandbox::Component::api_server));
@@ -223,6 +401,7 @@ TEST_F(LiveCache, catches_up_with_what_happened_while_it_was_cut_off_by_a_crash)
   ASSERT_TRUE(eventually([&] { return cache.stats().lists == 2; }));
   EXPECT_THAT(journal.take(),
               ElementsAre(StartsWith("-reborn@"), StartsWith("+reborn@"), StartsWith("-gone@")));
+  EXPECT_THAT(pull(stream, 3), ElementsAre("-reborn", "+reborn", "-gone"));
 }
 
 }  // namespace

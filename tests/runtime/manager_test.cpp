@@ -40,6 +40,50 @@ TEST_F(ManagerTest, caches_are_shared_by_kind_namespace_and_selectors) {
   EXPECT_TRUE(namespaces.contains({"", ns()}));
 }
 
+TEST_F(ManagerTest, caches_that_would_hold_different_things_are_never_shared) {
+  Manager manager(test::client().with_own_hooks(), {.namespaces = {ns(), "default"}});
+  const auto cache = [&](const CacheOptions& options) { return &manager.cache<ConfigMap>(options); };
+  const auto slim = [] { return Transform::edit_json([](Json& map) { map.erase("data"); }); };
+  const Transform kept = slim();
+  EXPECT_EQ(cache({}), cache({.ns = "default", .namespaces = {ns(), ns()}}));
+  EXPECT_NE(cache({}), cache({.ns = ns()}));
+  EXPECT_NE(cache({}), cache({.metadata_only = true}));
+  EXPECT_NE(cache({}), cache({.transform = kept}));
+  EXPECT_EQ(cache({.transform = kept}), cache({.transform = kept}));
+  EXPECT_NE(cache({.transform = kept}), cache({.transform = slim()}));
+  EXPECT_EQ(cache({.transform = Transform::drop_managed_fields()}),
+            cache({.transform = Transform::drop_managed_fields()}));
+}
+
+TEST_F(ManagerTest, controllers_share_a_watch_and_a_resync_gets_past_a_predicate_on_changes) {
+  kubectl({"create", "configmap", "a"});
+  ManualClock clock;
+  Manager manager(test::client().with_own_hooks(), {.ns = ns(), .clock = &clock});
+  std::atomic<int> lists = 0;
+  const Hook hook =
+      manager.client().observe([&](const RequestInfo& request) { lists += request.verb == "list"; });
+  std::atomic<int> periodic = 0;
+  std::atomic<int> once = 0;
+  const auto count_in = [](std::atomic<int>& count) {
+    return [&count](const Key&) {
+      ++count;
+      return Next::done();
+    };
+  };
+  auto& maps = manager.cache<ConfigMap>({.streaming_list = false});
+  manager.controller("periodic").reconciles(maps, generation_changed).resync(1s).run(count_in(periodic));
+  manager.controller("once").reconciles<ConfigMap>().run(count_in(once));
+  test::Running running(manager);
+  ASSERT_TRUE(eventually([&] { return periodic == 1 && once == 1; }));
+  ASSERT_TRUE(eventually([&] {
+    clock.advance(1s);
+    return periodic >= 3;
+  }));
+  EXPECT_EQ(running.stop(), "ok");
+  EXPECT_EQ(once, 1);
+  EXPECT_EQ(lists, 1);
+}
+
 TEST_F(ManagerTest, a_reconcile_sees_what_woke_it_and_shows_in_the_metrics) {
   Manager manager(test::client().with_own_hooks(), {.ns = ns(), .address = "127.0.0.1:0"});
   std::atomic<int> present = 0;

@@ -29,6 +29,10 @@ struct ObjectAccess {
   static std::string_view transcoded(const Object& object, const SchemaNode* schema);
 
   static Object assemble(std::string body, std::shared_ptr<const ManagedFieldsSource> rest);
+
+  /// Marks an object as not all that the server holds, so that it is never written back whole.
+  static Object as_partial(const Object& object);
+  static bool is_partial(const Object& object);
 };
 
 }  // namespace keelson::detail

@@ -105,7 +105,7 @@ class Cache : public Informer {
   /// Slow handlers never hold up the watch. Past `CacheOptions::handler_backlog` they get only the
   /// net change of each object, and nothing of one that came and went.
   [[nodiscard]] Subscription subscribe(Handlers<T> handlers) {
-    Handlers<> untyped;
+    Handlers<> untyped{.resync = handlers.resync};
     if (handlers.added) {
       untyped.added = [f = std::move(handlers.added)](const Object& object) { f(T(object)); };
     }

@@ -12,6 +12,7 @@
 
 #include <keelson/api/object.h>
 #include <keelson/cache/list_watch.h>
+#include <keelson/cache/transform.h>
 #include <keelson/core/backoff.h>
 #include <keelson/core/clock.h>
 #include <keelson/core/selector.h>
@@ -19,9 +20,14 @@
 namespace keelson {
 
 struct CacheOptions {
-  std::string ns;  ///< Empty: all namespaces.
+  std::string ns;  ///< Empty, and no `namespaces` either: all.
+  /// Further ones. Each has a watch and a thread of its own, and needs permission only there.
+  std::vector<std::string> namespaces;
   std::string label_selector;
   std::string field_selector;
+  /// Receive and keep only metadata. Objects keep their kind, and all else reads as absent.
+  bool metadata_only = false;
+  Transform transform;
   /// Try a streaming list before a paged one.
   bool streaming_list = true;
   std::int64_t page_size = 500;
@@ -48,11 +54,16 @@ struct Handlers {
   std::function<void(const T& before, const T& after)> updated;
   /// With the object's final state or, if the deletion was only noticed later, its last known one.
   std::function<void(const T& object)> deleted;
+  /// If positive, `updated(object, object)` is also called for every object at this interval. That
+  /// reads the cache and not the server, and waits for handlers that lag.
+  Duration resync{};
 };
 
 namespace detail {
 class Store;
 class Dispatcher;
+class ChangeQueue;
+class ErasedStream;
 }  // namespace detail
 
 /// Keeps handlers in place, and owns the thread that runs them. Once it is destroyed they aren't
@@ -128,6 +139,10 @@ class ErasedProjection {
   std::size_t slot_ = 0;
 };
 
+/// Sorted and distinct. One empty name stands for all.
+[[nodiscard]] std::vector<std::string> watched_namespaces(const Resource& resource,
+                                                          const CacheOptions& options);
+
 }  // namespace detail
 
 /// The part of `Cache<T>` that doesn't depend on `T`: a thread that lists and watches one kind,
@@ -136,7 +151,7 @@ class ErasedProjection {
 class Informer {
  public:
   Informer(const Client& client, const Resource& resource, const CacheOptions& options);
-  /// `source` does its own selecting, so the namespace and selectors of `options` aren't used.
+  /// `source` does its own selecting, so the namespaces, selectors and `metadata_only` of `options` aren't used.
   Informer(ListWatch source, Resource resource, const CacheOptions& options);
   Informer(const Informer&) = delete;
   Informer& operator=(const Informer&) = delete;
@@ -144,7 +159,7 @@ class Informer {
 
   [[nodiscard]] const Resource& resource() const;
 
-  /// Whether a first list has been stored to its end. It never turns false again.
+  /// Whether a first list of each namespace has been stored to its end. It never turns false again.
   [[nodiscard]] bool synced() const;
 
   /// Waits until synced(). It fails early on a refusal that waiting is unlikely to cure, such as
@@ -156,7 +171,8 @@ class Informer {
   /// Why the latest list or watch failed, until one makes progress again. Failures are logged too.
   [[nodiscard]] std::optional<Error> last_error() const;
 
-  /// That of the latest list, event or bookmark that the store reflects.
+  /// That of the latest list, event or bookmark that the store reflects. With several namespaces,
+  /// the lowest of theirs, so a quiet one holds it back until its next bookmark. Empty until synced.
   [[nodiscard]] std::string resource_version() const;
 
   [[nodiscard]] std::size_t size() const;
@@ -177,7 +193,11 @@ class Informer {
   [[nodiscard]] std::shared_ptr<detail::Store> store() const;
 
  private:
+  friend class detail::ErasedStream;
   struct State;
+
+  [[nodiscard]] std::shared_ptr<detail::ChangeQueue> follow(bool replay);
+
   std::unique_ptr<State> state_;
 };
 

@@ -23,7 +23,8 @@ struct ListWatch {
       watch;
 };
 
-/// Lists and watches on the server. `which` gives the selectors, page size and `metadata_only`.
+/// Lists and watches on the server. `which` gives the selectors, page size and `metadata_only`,
+/// with which objects keep the kind of `resource`.
 [[nodiscard]] ListWatch list_watch(const Client& client, const Resource& resource,
                                    const std::string& ns, const ListOptions& which);
 

@@ -105,6 +105,10 @@ class ControllerBuilder {
   /// How many keys are reconciled at a time. The default is 1.
   ControllerBuilder& workers(int count);
 
+  /// At this interval, treats every cached object as if it were new: for state outside the cluster
+  /// that may drift. It asks the server nothing. The default is never.
+  ControllerBuilder& resync(Duration interval);
+
   /// The handle that `run` will return, for a reconcile that enqueues other keys.
   [[nodiscard]] Controller handle() const;
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <typeinfo>
 #include <utility>
+#include <vector>
 
 #include <keelson/cache/cache.h>
 #include <keelson/client/client.h>
@@ -18,8 +19,9 @@
 namespace keelson {
 
 struct ManagerOptions {
-  /// Confines every cache that names no namespace of its own. Empty: all namespaces.
+  /// Confines every cache that names no namespace of its own. Empty, and no `namespaces`: all.
   std::string ns;
+  std::vector<std::string> namespaces;  ///< Further ones.
   /// If set, controllers run only while this process holds the lease. From `run` until the manager
   /// is destroyed, writes through its client and every copy of that fail unless it does.
   std::optional<LeaderElectionOptions> leader_election;
@@ -51,9 +53,10 @@ class Manager {
   /// One for each component, for as long as the manager. `run` flushes it on its way out.
   [[nodiscard]] EventRecorder& events(const std::string& component);
 
-  /// The cache of a kind, shared by all who ask for the same type, namespace and selectors. It
-  /// starts at once, on a standby too, and lasts as long as the manager. `run` waits for those that
-  /// exist when it is called; for a later one, call `wait_synced` yourself.
+  /// The cache of a kind, shared by all who ask for the same type, namespaces, selectors,
+  /// `metadata_only` and transform; the first to ask sets the other options. It starts at once, on
+  /// a standby too, and lasts as long as the manager. `run` waits for those that exist when it is
+  /// called; for a later one, call `wait_synced` yourself.
   template <class T>
   [[nodiscard]] Cache<T>& cache(CacheOptions options = {}) {
     return cache<T>(T::resource(), std::move(options));
