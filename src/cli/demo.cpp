@@ -12,7 +12,6 @@
 #include <keelson/core/process.h>
 #include <keelson/rollout/controller.h>
 #include <keelson/sandbox/cluster.h>
-#include <keelson/sandbox/programs.h>
 
 #include "commands.h"
 #include "demo_meter.h"
@@ -46,7 +45,7 @@ Json demo_group(std::string_view image) {
     Json& shard = spec["shardTemplates"][fmt::format("s{}", index)]["shardSpec"];
     shard["replicas"] = demo_sizes[index];
     shard["template"]["metadata"]["annotations"][sandbox::annotations::start_delay] =
-        index == slow_shard ? "2500ms" : "400ms";
+        index == slow_shard ? "2s" : "300ms";
     shard["template"]["spec"]["containers"].push_back(
         Json::object({{"name", "index"}, {"image", image}}));
   }
@@ -67,8 +66,7 @@ void say_how_to_carry_on(const Context& context, const sandbox::Cluster& cluster
   std::error_code error;
   const std::string keelson =
       how_to_call("keelson", std::filesystem::read_symlink("/proc/self/exe", error).string());
-  const std::string kubectl =
-      how_to_call("kubectl", sandbox::find_cluster_program("kubectl").value_or("kubectl"));
+
   std::string text =
       keep ? "\nThe cluster stays up until you press Ctrl-C. Carry on in another terminal:\n\n  " +
                  export_kubeconfig_line(cluster.kubeconfig())
@@ -76,12 +74,13 @@ void say_how_to_carry_on(const Context& context, const sandbox::Cluster& cluster
                  "\nThis cluster is now removed. `{} demo --keep` leaves it up, and prints "
                  "the\nKUBECONFIG with which to carry on:\n\n",
                  keelson);
+  if (const std::string path = export_kubectl_line(); !path.empty()) text += "  " + path;
   text += fmt::format(
-      "  {0} get shardgroups,rollingsets\n"
-      "  {0} scale rollingset/index.s7 --replicas=20\n"
-      "  {1} rollout undo shardgroup/index\n"
-      "  {1} rollout status shardgroup/index\n",
-      kubectl, keelson);
+      "  kubectl get shardgroups,rollingsets\n"
+      "  kubectl scale rollingset/index.s7 --replicas=20\n"
+      "  {0} rollout undo shardgroup/index\n"
+      "  {0} rollout status shardgroup/index\n",
+      keelson);
   context.out.write(text);
 }
 

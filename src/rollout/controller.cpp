@@ -7,6 +7,8 @@
 namespace keelson::rollout {
 namespace {
 
+constexpr std::chrono::seconds longest_retry{10};
+
 // Groups and lone sets share one queue, so a key's name starts with its kind.
 Key key_of(const Target& target) { return {target.key.ns, target.text()}; }
 
@@ -57,7 +59,8 @@ void add_planner(Manager& manager, const std::shared_ptr<const Feeds>& feeds) {
   using core::v1::Node;
   using core::v1::Pod;
   const auto reconciler = std::make_shared<Reconciler>(manager, feeds);
-  manager.controller("rollout")
+  ControllerBuilder builder = manager.controller("rollout");
+  builder
       .watches(feeds->groups.cache(),
                [](const Object& group) {
                  return std::vector{key_of({Target::Kind::shard_group, group.key()})};
@@ -81,8 +84,12 @@ void add_planner(Manager& manager, const std::shared_ptr<const Feeds>& feeds) {
             return is_unreachable(before) != is_unreachable(after);
           })
       .workers(4)
-      .run([reconciler](const Key& key, std::stop_token stop) -> Result<Next> {
-        return reconciler->reconcile(KEELSON_TRY(Target::parse(key.name, key.ns)), stop);
+      .run([reconciler, self = builder.handle()](const Key& key,
+                                                 std::stop_token stop) -> Result<Next> {
+        auto next = reconciler->reconcile(KEELSON_TRY(Target::parse(key.name, key.ns)), stop);
+        // After a long outage the usual back-off would leave gates closed for as long again.
+        if (!next) self.enqueue_after(key, longest_retry);
+        return next;
       });
 }
 
@@ -91,7 +98,8 @@ void add_mirror(Manager& manager, const std::shared_ptr<const Feeds>& feeds) {
   manager.controller("workernode")
       .reconciles(feeds->workers.cache())
       .watches(feeds->pods.cache(), worker_of_pod)
-      .workers(8)
+      // Few, so that a busy API server spends its time on the steps that restore capacity.
+      .workers(2)
       .run([mirror](const Key& key, std::stop_token stop) { return mirror->reconcile(key, stop); });
 }
 

@@ -12,7 +12,8 @@ Result<Ledger> Ledger::of(const Json& status) {
   if (json["format"].int_or() > format) {
     return fail(Code::invalid, "a later release of Keelson wrote its status; run that release");
   }
-  Ledger ledger{.sequence = json["sequence"].int_or()};
+  Ledger ledger{.sequence = json["sequence"].int_or(),
+                .established = json["established"].bool_or()};
   for (const Json& version : json["versions"].items()) {
     if (ledger.lineage.versions.size() == max_versions) break;
     ledger.lineage.versions.push_back(version_from(version));
@@ -41,6 +42,7 @@ Json Ledger::json() const {
   for (const Version& version : lineage.versions) json["versions"].push_back(version_json(version));
   for (const auto& [key, size] : sizes) json["sizes"][key] = size;
   for (const std::string& key : counted) json["counted"].push_back(key);
+  if (established) json["established"] = true;
   for (const Closing& intent : closing) {
     json["closing"].push_back(
         Json::object({{"uid", intent.uid}, {"resourceVersion", std::to_string(intent.version)}}));

@@ -42,6 +42,7 @@ struct Ledger {
   /// Each shard's N when it was last not paused.
   std::map<std::string, int, std::less<>> sizes;
   std::set<std::string, std::less<>> counted;  ///< The shards that have been complete.
+  bool established = false;  ///< Whether there has been a time when that was all of them.
   std::vector<Closing> closing;
   std::vector<Creating> creating;
 

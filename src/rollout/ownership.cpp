@@ -90,7 +90,7 @@ Result<> maintain_sets(Pass& pass) {
 }
 
 Result<bool> adopt_workers(Pass& pass, const std::vector<Holdings>& holdings) {
-  Batch batch(pass, {});
+  Batch batch(pass, {Errand::adopt});
   bool any = false;
   for (const Holdings& shard : holdings) {
     for (const Shared<WorkerFacts>& worker : shard.workers) {
@@ -98,7 +98,7 @@ Result<bool> adopt_workers(Pass& pass, const std::vector<Holdings>& holdings) {
         continue;
       any = true;
       KEELSON_TRY(pass.confirm(true));
-      batch.add(Errand::sets, writes::adopt_worker(*shard.set, *worker), worker.get());
+      batch.add(Errand::adopt, writes::adopt_worker(*shard.set, *worker), worker.get());
     }
   }
   KEELSON_TRY(batch.send());

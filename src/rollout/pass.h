@@ -18,7 +18,20 @@
 namespace keelson::rollout {
 
 /// Kinds of write. One that the server refuses is paused for a while, without holding up the rest.
-enum class Errand { try_template, sets, records, create, gate, update, remove, report };
+enum class Errand {
+  try_template,
+  records,
+  sets,
+  adopt,
+  create,
+  gate,
+  update,
+  remove,
+  report,
+  report_shards,
+  remove_sets,
+  prune,
+};
 
 struct Refusal {
   std::string message;

@@ -67,12 +67,12 @@ Surroundings surroundings_of(const Pass& pass,
 }
 
 Result<> tidy_up(Pass& pass, const Survey& found, const std::vector<Shared<Document>>& removed) {
-  Batch batch(pass, {});
+  Batch batch(pass, {Errand::remove_sets});
   for (const Shared<Document>& set : removed) {
     if (set->terminating) continue;
     // Of all that we delete, only this can't be undone by a later pass.
     KEELSON_TRY(pass.confirm(true));
-    batch.add(Errand::sets, writes::delete_by_uid(rolling_sets(), *set), set.get(),
+    batch.add(Errand::remove_sets, writes::delete_by_uid(rolling_sets(), *set), set.get(),
               pass.on_deleted(set));
   }
   KEELSON_TRY(batch.send());

@@ -70,9 +70,9 @@ Result<> extend_history(Pass& pass) {
 Result<> prune_records(Pass& pass, std::set<std::string_view> in_use) {
   const auto revisions = pass.memory.knowledge.revisions(*pass.root);
   const auto history = history_of(revisions);
-  Batch batch(pass, {});
+  Batch batch(pass, {Errand::prune});
   const auto drop = [&](const Shared<RevisionFacts>& revision) {
-    batch.add(Errand::records,
+    batch.add(Errand::prune,
               writes::delete_by_uid(apps::v1::ControllerRevision::resource(), *revision),
               revision.get(), pass.on_deleted(revision));
   };

@@ -64,14 +64,15 @@ Result<bool> report_root(Pass& pass, const Findings& findings, bool force, Event
 
 Result<> report_shards(Pass& pass, const Findings& findings) {
   if (pass.target.kind != Target::Kind::shard_group) return {};
-  Batch batch(pass, {});
+  Batch batch(pass, {Errand::report_shards});
   for (std::size_t index = 0; index < findings.shards.size(); ++index) {
     const Shared<Document>& set = findings.survey.shards[index].set;
     if (!set) continue;
     Json status = shard_status(findings, index);
     if (!is_due(pass, *set, status, shard_interval)) continue;
-    batch.add(Errand::sets, writes::replace_status(rolling_sets(), *set, std::move(status)),
-              set.get(), [&pass, &set](const Result<Object>& answer) {
+    batch.add(Errand::report_shards,
+              writes::replace_status(rolling_sets(), *set, std::move(status)), set.get(),
+              [&pass, &set](const Result<Object>& answer) {
                 if (answer) pass.memory.reported[set->uid] = pass.memory.timers.now();
                 return false;
               });

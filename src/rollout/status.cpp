@@ -7,6 +7,8 @@
 
 #include <keelson/runtime/conditions.h>
 
+#include "plan/tally.h"
+
 namespace keelson::rollout {
 namespace {
 
@@ -21,6 +23,15 @@ int sum(Reports shards, int ShardReport::* field) {
 // Rounded down, so that it never looks better than it is.
 double percent_of(double share) { return std::floor(share * 1000 + 1e-6) / 10; }
 
+// A service that is coming up for the first time is not there just because one shard is.
+double capacity_of(const Findings& findings) {
+  if (findings.shards.empty()) return 0;
+  if (findings.survey.ledger.established) return findings.plan.capacity;
+  Group whole = findings.survey.group;
+  for (Shard& shard : whole.shards) shard.counted = true;
+  return Tally(whole, [](const Replica& replica) { return replica.available; }).capacity();
+}
+
 const ShardReport* first_with(Reports shards, std::string ShardReport::* field) {
   const auto found = std::ranges::find_if(shards, [&](auto& of) { return !(of.*field).empty(); });
   return found == shards.end() ? nullptr : &*found;
@@ -33,7 +44,7 @@ bool any_waits(Reports shards, Wait wait) {
 constexpr std::string_view latest_percent_unset =
     "spec.latestPercent is not set, so no replica moves to a new version; set it to 100 to roll";
 
-Condition progress_of(const Findings& findings, Reports shards, bool complete) {
+Condition progress_of(const Findings& findings, Reports shards, bool complete, const Json& before) {
   const auto stopped = [](std::string reason, std::string message) {
     return Condition{"Progressing", false, std::move(reason), std::move(message)};
   };
@@ -55,8 +66,9 @@ Condition progress_of(const Findings& findings, Reports shards, bool complete) {
       return {"Progressing", true, "MergingVersions",
               "the budgets leave no room for this many versions, so the old ones become one first"};
     }
-    return {"Progressing", true, findings.survey.group.versions > 1 ? "RollingOut" : "Starting",
-            updated};
+    // The old version is forgotten with its last pod, a little before the rollout ends.
+    const bool rolling = findings.survey.group.versions > 1 || before["reason"] == "RollingOut";
+    return {"Progressing", true, rolling ? "RollingOut" : "Starting", updated};
   }
   if (any_waits(shards, Wait::no_way)) {
     return stopped("NoSafeStep", updated +
@@ -82,10 +94,9 @@ Json common_status(const Document& object, const Findings& findings, Reports sha
                               {"replicas", sum(shards, &ShardReport::live)},
                               {"updatedReplicas", sum(shards, &ShardReport::updated)},
                               {"readyReplicas", sum(shards, &ShardReport::available)},
-                              {"capacityPercent", percent_of(findings.plan.capacity)},
-                              {"floorPercent", percent_of(findings.plan.floor)},
+
                               {"conditions", object.status()["conditions"]}});
-  if (shards.empty()) status["capacityPercent"] = 0;
+
   for (const ShardReport& shard : shards) status["shards"].push_back(shard.entry);
 
   const auto set = [&](Condition condition) {
@@ -96,7 +107,8 @@ Json common_status(const Document& object, const Findings& findings, Reports sha
     if (raised) return set({std::move(type), true, std::move(reason), std::move(message)});
     remove_condition(status, type);
   };
-  const Condition progress = progress_of(findings, shards, complete);
+  const Condition progress =
+      progress_of(findings, shards, complete, find_condition(object.status(), "Progressing"));
   set(progress);
   set({"Complete", complete, progress.reason, complete ? progress.message : ""});
   set({"Available", holds_floor, holds_floor ? "AtOrAboveFloor" : "BelowFloor"});
@@ -145,18 +157,12 @@ Json set_status(const Document& set, const Findings& findings, std::size_t index
   return status;
 }
 
-}  // namespace
-
-Json root_status(const Document& root, const Findings& findings) {
-  const bool lone = findings.target.kind == Target::Kind::rolling_set;
-  if (lone && !findings.shards.empty()) return set_status(root, findings, 0);
-
+Json group_status(const Document& root, const Findings& findings, double capacity) {
   const bool complete = !findings.invalid && findings.removed_shards == 0 &&
                         std::ranges::all_of(findings.shards, &ShardReport::complete);
-  const bool holds_floor =
-      !findings.shards.empty() && findings.plan.capacity >= findings.plan.floor - 1e-9;
+  const bool holds_floor = !findings.shards.empty() && capacity >= findings.plan.floor - 1e-9;
   Json status = common_status(root, findings, findings.shards, complete, holds_floor);
-  if (lone) return status;
+  if (findings.target.kind == Target::Kind::rolling_set) return status;
 
   status["phase"] = complete ? "Running" : "Rolling";
   status["shardGroupVersion"] = version_name(findings.target, findings.spec.version());
@@ -169,12 +175,20 @@ Json root_status(const Document& root, const Findings& findings) {
   return status;
 }
 
-Json shard_status(const Findings& findings, std::size_t index) {
-  Json status = set_status(*findings.survey.shards[index].set, findings, index);
-  // These are the group's, and would rewrite every set whenever any of them moved.
-  status.erase("capacityPercent");
-  status.erase("floorPercent");
+}  // namespace
+
+Json root_status(const Document& root, const Findings& findings) {
+  const double capacity = capacity_of(findings);
+  // A set whose first spec is invalid has no shard to report on.
+  const bool as_set = findings.target.kind == Target::Kind::rolling_set && !findings.shards.empty();
+  Json status = as_set ? set_status(root, findings, 0) : group_status(root, findings, capacity);
+  status["capacityPercent"] = percent_of(capacity);
+  status["floorPercent"] = percent_of(findings.plan.floor);
   return status;
+}
+
+Json shard_status(const Findings& findings, std::size_t index) {
+  return set_status(*findings.survey.shards[index].set, findings, index);
 }
 
 bool differs_in_substance(const Json& before, const Json& after) {

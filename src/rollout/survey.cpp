@@ -83,6 +83,9 @@ class Surveyor {
 
     result_.ledger.sequence = stored_.sequence;
     if (group.shards.empty()) return std::move(result_);
+    result_.ledger.established =
+        stored_.established ||
+        std::ranges::all_of(group.shards, [](const Shard& shard) { return shard.counted; });
     const Lineage& lineage = result_.ledger.lineage = advance(
         stored_.lineage, spec_.version(), census_, group.paused || group.latest_percent < 100);
     group.versions = lineage.versions.size();

@@ -129,11 +129,6 @@ Result<Next> WorkerMirror::reconcile(const Key& key, std::stop_token stop) {
     if (!set) return facts.owner_uid.empty() ? Next::done() : Next::after(std::chrono::seconds(1));
 
     const PodFacts of_pod = PodFacts::of(pod);
-    if (json.get("spec")["version"] != of_pod.template_id) {
-      worker = KEELSON_TRY(follow_version(worker, *set, of_pod, stop));
-      if (!worker) return Next::done();
-      json = KEELSON_TRY(worker.json());
-    }
     const Time available_at = of_pod.available_at(Timing::of(set->spec()).min_ready);
     const WorkerState state = state_of(of_pod, of_pod.serving() && available_at <= now);
     const Time due = of_pod.since + (json.get("status").empty() ? patience_when_new : patience);
@@ -141,6 +136,11 @@ Result<Next> WorkerMirror::reconcile(const Key& key, std::stop_token stop) {
     if (state.passing && of_pod.ready) return Next::done();
     if (state.passing && now < due) return Next::after(due - now);
     if (of_pod.serving() && available_at > now) next = Next::after(available_at - now);
+    if (json.get("spec")["version"] != of_pod.template_id) {
+      worker = KEELSON_TRY(follow_version(worker, *set, of_pod, stop));
+      if (!worker) return Next::done();
+      json = KEELSON_TRY(worker.json());
+    }
     status = status_of(json, pod, of_pod, state, now);
     flag_ignored_requests(status, json, now);
   }

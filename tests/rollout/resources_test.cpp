@@ -172,6 +172,56 @@ TEST_F(Resources, a_spent_quota_is_reported_and_creation_goes_on_when_it_is_rais
   EXPECT_TRUE(reaches("Complete"));
 }
 
+TEST_F(Resources, a_new_group_is_not_available_until_every_shard_is) {
+  controller = start_controller();
+  group =
+      group_manifest({{"a", 2}, {"b", 2}}, 1, 0, {{sandbox::annotations::pull_error, "index:2"}});
+  set_image(group, "index:2", "b");
+  apply();
+  ASSERT_TRUE(eventually([&] { return read().get("status")["readyReplicas"] == 2; }));
+  EXPECT_EQ(read().get("status")["capacityPercent"], 0);
+  EXPECT_EQ(condition("Available").get("status"), "False");
+  roll("index:1");
+  ASSERT_TRUE(reaches("Complete"));
+  EXPECT_EQ(condition("Available").get("status"), "True");
+}
+
+TEST_F(Resources, the_role_in_deploy_is_enough_for_a_whole_life) {
+  kubectl({"apply", "-f", "deploy/role.yaml"});
+  kubectl({"create", "clusterrolebinding", ns(), "--clusterrole=keelson-rollout", "--user=modest"});
+  const sandbox::AuditLog log = test::cluster().audit_log().from_now();
+  Command command = test::program("keelson", {"run", "-n", ns()});
+  command.environment["KUBECONFIG"] = test::must(test::cluster().add_user("modest"));
+  ASSERT_TRUE(eventually([&] {
+    return test::kubectl({"auth", "can-i", "list", "nodes", "--as=modest"}).status.ok();
+  }));
+  controller = test::must(Process::start(command));
+  deploy(group_manifest({{"a", 2}, {"b", 2}}, 1));
+  roll("index:2");
+  ASSERT_TRUE(completes_on("index:2"));
+  observer.reset();
+  group["spec"]["shardTemplates"].erase("b");
+  edit_templates(group, [](Json& pod) { pod["spec"]["hostname"] = "changed"; });
+  apply();
+  ASSERT_TRUE(reaches("Complete"));
+  const auto writes = test::must(log.writes({.user = "modest"}));
+  EXPECT_GT(writes.size(), 30);
+  for (const auto& write : writes)
+    EXPECT_NE(write.status, 403) << write.verb << ' ' << write.resource;
+}
+
+TEST_F(Resources, a_worker_without_a_set_says_that_it_gets_no_pod) {
+  controller = start_controller();
+  kubectl({"apply", "-f", "-"}, R"(
+apiVersion: carbon.taobao.com/v1
+kind: WorkerNode
+metadata: {name: stray}
+spec: {template: {spec: {containers: [{name: main, image: "index:1"}]}}}
+)");
+  EXPECT_TRUE(eventually(
+      [&] { return testing::Value(kubectl({"get", "wn"}), HasSubstr("NoRollingSet")); }));
+}
+
 TEST_F(Resources, workers_that_another_controller_made_are_left_alone) {
   controller = start_controller();
   kubectl({"apply", "-f", "-"}, R"(
