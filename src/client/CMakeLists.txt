@@ -10,12 +10,17 @@ keelson_library(client
     envelope.cpp
     event_decoder.cpp
     exec_plugin.cpp
+    finalizers.cpp
     kubeconfig.cpp
     list.cpp
     list_decoder.cpp
+    logs.cpp
+    object_events.cpp
     operation.cpp
+    patch_builder.cpp
     session.cpp
     status.cpp
+    wait.cpp
     watch.cpp
     write.cpp
   PUBLIC keelson::api keelson::net)

@@ -11,6 +11,7 @@ keelson_library(core
     key.cpp
     log.cpp
     merge_patch.cpp
+    names.cpp
     process.cpp
     quantity.cpp
     result.cpp

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <keelson/api/object.h>
 #include <keelson/core/json.h>
@@ -32,5 +33,18 @@ struct Owner {
 /// Adds that entry to `object`, and keeps its other owners. Fails if it has another controller, or
 /// names another namespace than the owner's, where the garbage collector would delete it.
 [[nodiscard]] Result<> set_controller(Json& object, const Object& owner);
+
+/// Every owner, the controller among them. The object is collected once all of them have gone.
+[[nodiscard]] std::vector<Owner> owners_of(const Object& object);
+
+/// By UID, as its controller or not.
+[[nodiscard]] bool is_owned_by(const Object& object, const Object& owner);
+
+/// Adds `owner` to the owners of `object` without making it the controller, unless it is among
+/// them. Fails across namespaces, as `set_controller` does.
+[[nodiscard]] Result<> add_owner(Json& object, const Object& owner);
+
+/// Whether it was among the owners.
+bool remove_owner(Json& object, const Object& owner);
 
 }  // namespace keelson
