@@ -13,7 +13,7 @@ std::map<std::string, std::string> generate_views(const Table& table);
 /// The source that defines what src/api/types.h declares.
 std::string generate_types(const Table& table);
 
-/// `podIPs` is `pod_ips`, and `namespace` is `ns`.
-std::string accessor_name(const std::string& json_name);
+/// By path: a header of builders for each package under `include/`.
+std::map<std::string, std::string> generate_builders(const Table& table);
 
 }  // namespace keelson::schema

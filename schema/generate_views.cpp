@@ -1,37 +1,12 @@
-#include <algorithm>
-#include <cctype>
 #include <set>
 #include <sstream>
 #include <stdexcept>
 
 #include "generate.h"
+#include "names.h"
 
 namespace keelson::schema {
 namespace {
-
-// Keywords and macros that a JSON name might plausibly be.
-const std::set<std::string> reserved_words = {
-    "and",     "auto",   "bool",     "case",   "class",    "const",  "continue", "default",
-    "delete",  "double", "enum",     "errno",  "explicit", "export", "float",    "for",
-    "if",      "int",    "linux",    "long",   "new",      "not",    "operator", "or",
-    "private", "public", "requires", "return", "short",    "static", "stderr",   "stdin",
-    "stdout",  "switch", "template", "this",   "union",    "unix",   "using",    "virtual"};
-
-// What a typed handle inherits or declares already.
-const std::set<std::string> handle_members = {
-    "annotation", "api_version",    "bytes",           "encoding", "json", "key",
-    "kind",       "managed_fields", "label",           "name",     "ns",   "resource",
-    "uid",        "view_bytes",     "resource_version"};
-
-std::string replace_dots(const std::string& name, const std::string& with) {
-  std::string out;
-  for (const char c : name) out += c == '.' ? with : std::string(1, c);
-  return out;
-}
-
-std::string header_path(const std::string& package) {
-  return "keelson/api/" + replace_dots(package, "/") + ".h";
-}
 
 // A field as a view offers it. Those of inlined messages appear on their parent, as in JSON.
 struct Accessor {
@@ -46,8 +21,7 @@ class PackageWriter {
 
   void add(const std::string& full_name, const Message& message) {
     const std::string name = short_name(full_name);
-    // Object needs meta/v1.h, and serves as the handle of its PartialObjectMetadata.
-    const bool handle = !message.api_version.empty() && package_ != "meta.v1";
+    const bool handle = has_handle(full_name, message);
     forwards_ << "class " << name << ";\n";
     if (handle) {
       open_handle(name, message);
@@ -106,18 +80,7 @@ class PackageWriter {
   }
 
   std::string value_type(const Field& field) {
-    static const std::map<std::string, std::string> scalars = {{"string", "std::string_view"},
-                                                               {"bytes", "std::string_view"},
-                                                               {"bool", "bool"},
-                                                               {"int32", "std::int32_t"},
-                                                               {"int64", "std::int64_t"},
-                                                               {"real", "double"},
-                                                               {"time", "Time"},
-                                                               {"micro_time", "Time"},
-                                                               {"quantity", "Quantity"},
-                                                               {"int_or_string", "IntOrString"},
-                                                               {"raw", "RawJson"}};
-    if (!field.is_message()) return scalars.at(field.type);
+    if (!field.is_message()) return scalar_types(field.type).view;
     if (package_of(field.type) == package_) return short_name(field.type);
     includes_.insert(header_path(package_of(field.type)));
     return "::keelson::" + replace_dots(field.type, "::");
@@ -126,7 +89,7 @@ class PackageWriter {
   void add_accessor(const std::string& owner, bool handle, const Accessor& accessor) {
     const Field& field = *accessor.field;
     const std::string name = accessor_name(field.name);
-    if (handle && handle_members.contains(name)) {
+    if (handle && is_handle_member(name)) {
       throw std::runtime_error(owner + "." + field.name + " would hide a member of Object");
     }
     const std::string at = "(" + accessor.bytes + ", " + std::to_string(field.number) + ")";
@@ -153,8 +116,7 @@ class PackageWriter {
     define(owner, type, name + (handle ? "() const&" : "() const"), body);
     if (handle) classes_ << "  void " << name << "() const&& = delete;\n";
     if (text && field.shape == Shape::pointer) {
-      const std::string stem = name.ends_with('_') ? name.substr(0, name.size() - 1) : name;
-      define(owner, "bool", "has_" + stem + "() const", "detail::has_field" + at);
+      define(owner, "bool", prefixed("has", name) + "() const", "detail::has_field" + at);
     }
   }
 
@@ -174,24 +136,6 @@ class PackageWriter {
 };
 
 }  // namespace
-
-std::string accessor_name(const std::string& json_name) {
-  if (json_name == "namespace") return "ns";
-  if (json_name == "openAPIV3Schema") return "open_api_v3_schema";
-  const auto at = [&](std::size_t i) {
-    return static_cast<unsigned char>(i < json_name.size() ? json_name[i] : '\0');
-  };
-  std::string name;
-  for (std::size_t i = 0; i < json_name.size(); ++i) {
-    // A capital starts a word, unless it continues an acronym. The `s` of `IPs` starts none.
-    const bool plural = at(i + 1) == 's' && !std::islower(at(i + 2));
-    const bool starts_word = i > 0 && std::isupper(at(i)) &&
-                             (!std::isupper(at(i - 1)) || (std::islower(at(i + 1)) && !plural));
-    if ((starts_word || !std::isalnum(at(i))) && !name.empty() && !name.ends_with('_')) name += '_';
-    if (std::isalnum(at(i))) name += static_cast<char>(std::tolower(at(i)));
-  }
-  return reserved_words.contains(name) ? name + "_" : name;
-}
 
 std::map<std::string, std::string> generate_views(const Table& table) {
   std::map<std::string, PackageWriter> writers;

@@ -130,6 +130,19 @@ void write_table(const Table& table, std::ostream& out) {
   }
 }
 
+bool has_handle(const std::string& full_name, const Message& message) {
+  return !message.api_version.empty() && package_of(full_name) != "meta.v1";
+}
+
+std::vector<Field> json_fields(const Table& table, const Message& message) {
+  std::vector<Field> fields;
+  for (const Field& field : message.fields) {
+    const auto more = field.inlined ? json_fields(table, table.at(field.type)) : std::vector{field};
+    fields.insert(fields.end(), more.begin(), more.end());
+  }
+  return fields;
+}
+
 std::string package_of(const std::string& full_name) {
   return full_name.substr(0, full_name.rfind('.'));
 }

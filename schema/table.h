@@ -40,6 +40,12 @@ using Table = std::map<std::string, Message>;
 Table read_table(std::istream& in);
 void write_table(const Table& table, std::ostream& out);
 
+/// Whether it gets a typed handle. Object needs meta/v1.h, so the kinds there can't derive from it.
+bool has_handle(const std::string& full_name, const Message& message);
+
+/// The fields as JSON has them, with those of inlined messages in their place.
+std::vector<Field> json_fields(const Table& table, const Message& message);
+
 /// `core.v1` and `Pod`, of `core.v1.Pod`.
 std::string package_of(const std::string& full_name);
 std::string short_name(const std::string& full_name);

@@ -6,18 +6,22 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})
 file(STRINGS ${table} headers REGEX "^[a-z]")
 list(TRANSFORM headers REPLACE "^([a-z0-9_]+)\\.([a-z0-9]+)\\..*" "keelson/api/\\1/\\2.h")
 list(REMOVE_DUPLICATES headers)
+list(TRANSFORM headers REPLACE "\\.h$" "_builders.h" OUTPUT_VARIABLE builders)
+list(APPEND headers ${builders})
 list(TRANSFORM headers PREPEND ${generated}/include/)
 
 add_custom_command(
   OUTPUT ${generated}/types.cpp ${generated}/views.cpp ${headers}
   COMMAND keelson-generate ${table} ${generated}
   DEPENDS keelson-generate ${table}
-  COMMENT "Generating views of the Kubernetes types"
+  COMMENT "Generating views and builders of the Kubernetes types"
   VERBATIM)
 add_custom_target(keelson_views DEPENDS ${headers})
 
 keelson_library(api
   SOURCES
+    applied.cpp
+    builder.cpp
     from_json.cpp
     json_span.cpp
     object.cpp

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include <keelson/api/custom.h>
 #include <keelson/core/json.h>
 #include <keelson/core/result.h>
 
@@ -26,6 +27,9 @@ struct JsonParts {
 /// `api_version` and `kind` stand in where the text names none.
 Result<JsonParts> take_json_apart(std::string_view text, std::string_view api_version,
                                   std::string_view kind);
+
+/// The JSON of a custom resource as protobuf. A value that doesn't fit `schema` is left out.
+std::string transcode_custom(std::string_view text, const SchemaNode* schema);
 
 /// Whether field 1 is an ObjectMeta, as in all kinds but Status. Null means an unknown kind.
 inline bool has_object_meta(const KindType* type) {

@@ -1,3 +1,4 @@
+#include <array>
 #include <bit>
 #include <limits>
 
@@ -188,18 +189,96 @@ std::string string_member(element root, std::string_view name, std::string_view 
   return std::string(found ? value : fallback);
 }
 
+// A parser keeps buffers of several times its largest input, so only a small one is reused.
+simdjson::dom::parser& parser_for(std::string_view text, simdjson::dom::parser& own) {
+  constexpr std::size_t small = std::size_t{64} << 10;
+  thread_local simdjson::dom::parser reused;
+  return text.size() <= small ? reused : own;
+}
+
+// The server may hold objects from before a change of the schema, so nothing here fails.
+class CustomEncoder {
+ public:
+  explicit CustomEncoder(const SchemaNode* schema) : schema_(schema) {}
+
+  // The message that stands for an object, or for a list or a map within another.
+  [[nodiscard]] std::string message(const SchemaNode& node, element json) const {
+    std::string out;
+    if (node.type == Type::list || node.type == Type::map) {
+      field(out, 1, node, json);
+      return out;
+    }
+    for (std::uint32_t i = 0; i < node.children; ++i) {
+      const SchemaNode& child = schema_[node.first_child + i];
+      element member;
+      if (json.at_key(child.name).get(member) == simdjson::SUCCESS && !member.is_null()) {
+        field(out, i + 1, child, member);
+      }
+    }
+    if (node.type == Type::open_object) scalar(out, node.children + 1, Type::raw, json);
+    return out;
+  }
+
+ private:
+  using Type = SchemaNode::Type;
+
+  void field(std::string& out, std::uint32_t number, const SchemaNode& node, element json) const {
+    simdjson::dom::array items;
+    simdjson::dom::object members;
+    if (node.type == Type::list) {
+      if (json.get(items) != simdjson::SUCCESS) return;
+      for (const element item : items) {
+        // An item that doesn't fit keeps its place.
+        if (!value(out, number, schema_[node.first_child], item)) append_number(out, number, 0);
+      }
+    } else if (node.type == Type::map) {
+      if (json.get(members) != simdjson::SUCCESS) return;
+      for (const auto [key, member] : members) {
+        std::string entry;
+        append_bytes(entry, 1, key);
+        value(entry, 2, schema_[node.first_child], member);
+        append_bytes(out, number, entry);
+      }
+    } else {
+      value(out, number, node, json);
+    }
+  }
+
+  bool value(std::string& out, std::uint32_t number, const SchemaNode& node, element json) const {
+    if (node.type < Type::object) return scalar(out, number, node.type, json);
+    if (node.type == Type::list ? !json.is_array() : !json.is_object()) return false;
+    append_bytes(out, number, message(node, json));
+    return true;
+  }
+
+  static bool scalar(std::string& out, std::uint32_t number, Type type, element json) {
+    using enum ValueType;
+    // In the order of Type.
+    constexpr std::array types = {string, bytes, boolean,  int32,         int64,
+                                  real,   time,  quantity, int_or_string, raw};
+    const FieldType as_field{.type = types.at(static_cast<std::size_t>(type))};
+    return append_value(out, number, as_field, json, 0).has_value();
+  }
+
+  const SchemaNode* schema_;
+};
+
 }  // namespace
+
+std::string transcode_custom(std::string_view text, const SchemaNode* schema) {
+  simdjson::dom::parser own;
+  element root;
+  if (parser_for(text, own).parse(text.data(), text.size()).get(root) != simdjson::SUCCESS) {
+    return {};
+  }
+  return CustomEncoder(schema).message(*schema, root);
+}
 
 Result<JsonParts> take_json_apart(std::string_view text, std::string_view api_version,
                                   std::string_view kind) {
-  // A parser keeps buffers of several times its largest input, so only a small one is reused.
-  constexpr std::size_t small = std::size_t{64} << 10;
-  thread_local simdjson::dom::parser reused;
   simdjson::dom::parser own;
-  simdjson::dom::parser& parser = text.size() <= small ? reused : own;
-
   element root;
-  if (const auto error = parser.parse(text.data(), text.size()).get(root)) {
+  if (const auto error = parser_for(text, own).parse(text.data(), text.size()).get(root)) {
     return fail(Code::malformed, std::string("not JSON: ") + simdjson::error_message(error));
   }
   if (!root.is_object()) return fail(Code::malformed, "not a JSON object");

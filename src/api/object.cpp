@@ -1,3 +1,7 @@
+#include <forward_list>
+#include <mutex>
+
+#include <keelson/api/custom.h>
 #include <keelson/api/object.h>
 #include <keelson/api/object_parts.h>
 #include <keelson/core/text.h>
@@ -27,6 +31,10 @@ struct ObjectData {
   // Parts of the body.
   std::string_view api_version, kind, message, json_head, json_tail;
   std::string_view metadata, name, ns, uid, resource_version;
+
+  // A custom resource as protobuf, for each schema that it has been read by.
+  mutable std::mutex transcoded_mutex;
+  mutable std::forward_list<std::pair<const SchemaNode*, std::string>> transcoded;
 };
 
 }  // namespace detail
@@ -265,6 +273,22 @@ std::string ObjectAccess::labels(const Object& object) {
     if (reader.field() == labels_field) labels += reader.encoded();
   }
   return labels;
+}
+
+std::string_view ObjectAccess::transcoded(const Object& object, const SchemaNode* schema) {
+  const ObjectData& data = or_empty(object.data_);
+  const std::lock_guard lock(data.transcoded_mutex);
+  for (const auto& [known, message] : data.transcoded) {
+    if (known == schema) return message;
+  }
+  const std::string text = std::string(data.json_head).append(data.json_tail);
+  return data.transcoded.emplace_front(schema, transcode_custom(text, schema)).second;
+}
+
+std::string_view custom_view_bytes(const Object& object, std::string_view api_version,
+                                   std::string_view kind, const SchemaNode* schema) {
+  if (object.kind() != kind || object.api_version() != api_version) return {};
+  return ObjectAccess::transcoded(object, schema);
 }
 
 Object ObjectAccess::assemble(std::string body, std::shared_ptr<const ManagedFieldsSource> rest) {
