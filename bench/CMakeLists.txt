@@ -1,14 +1,19 @@
+keelson_program(cache-informer SOURCES informer.cpp LIBRARIES keelson::cache)
+keelson_program(cache-replay SOURCES cache_replay.cpp usage.cpp LIBRARIES keelson::cache fmt::fmt)
 keelson_program(cache-benchmark
-  SOURCES cache_benchmark.cpp fleet.cpp
-  LIBRARIES keelson::sandbox keelson::client fmt::fmt)
+  SOURCES
+    cache_benchmark.cpp cache_trial.cpp contender.cpp etcd.cpp fleet.cpp patterns.cpp usage.cpp
+  LIBRARIES keelson::sandbox keelson::client fmt::fmt PkgConfig::nghttp2)
 target_compile_definitions(cache-benchmark PRIVATE
   KEELSON_FLEET_POD="${CMAKE_CURRENT_SOURCE_DIR}/pod.json")
-# It measures other programs, and only waits itself.
-target_compile_options(cache-benchmark PRIVATE -O0)
-add_dependencies(cache-benchmark watch-pods)
+# These measure other programs, and only wait themselves.
+set_property(SOURCE cache_benchmark.cpp cache_trial.cpp contender.cpp etcd.cpp fleet.cpp
+  PROPERTY COMPILE_OPTIONS -O0)
+add_dependencies(cache-benchmark cache-informer cache-replay greeter)
 
-# A small run keeps the benchmark working. Its figures mean nothing.
-add_test(NAME cache_benchmark COMMAND cache-benchmark --pods 50 --rounds 1 --settle 0)
+# A small run keeps the benchmark working, and checks the limits of memory. Its times mean nothing.
+add_test(NAME cache_benchmark COMMAND cache-benchmark
+  --objects 50 --rounds 1 --settle 0 --window 0 --copies 2 --updates 10000)
 set_tests_properties(cache_benchmark PROPERTIES LABELS cache TIMEOUT 300)
 add_dependencies(tests_cache cache-benchmark)
 

@@ -1,191 +1,178 @@
-// Measures what caching the standard fleet costs watch-pods, beside client-go's pod informer.
+// Measures what caching each fleet costs Keelson, beside client-go, client-node and curl.
 
 #include <algorithm>
-#include <ctime>
 #include <filesystem>
+#include <functional>
 #include <iostream>
 #include <thread>
 
 #include <fmt/format.h>
+#include <unistd.h>
 
-#include <keelson/api/core/v1.h>
-#include <keelson/core/clock.h>
-#include <keelson/core/file.h>
 #include <keelson/core/process.h>
 #include <keelson/core/signals.h>
 #include <keelson/core/text.h>
-#include <keelson/sandbox/cluster.h>
-#include <keelson/sandbox/programs.h>
 
-#include "fleet.h"
+#include "cache_trial.h"
+#include "usage.h"
 
 namespace keelson::bench {
 namespace {
 
-using namespace std::chrono_literals;
-
-constexpr const char* cache_usage =
-    R"(Usage: cache-benchmark [--pods N] [--rounds N] [--settle SECONDS] [--hold]
-  --pods    the size of the fleet (20000)
-  --rounds  how often each program runs; the table has the medians (3)
-  --settle  how long after its sync a program's memory is read (5)
-  --hold    keep the loaded cluster up afterwards, for profiling, until Ctrl-C
+constexpr const char* cache_usage = R"(Usage: cache-benchmark [FLAG...]
+  --fleet NAME       only standard, distinct or custom
+  --objects N        the size of each fleet (20000)
+  --rounds N         how often a sync or a window of events is measured, for the median (3)
+  --settle SECONDS   how long after a sync memory is read (5)
+  --window SECONDS   how long a window of events lasts (2)
+  --copies N         how many times over the replay lists the standard fleet (10)
+  --updates N        how many updates the replay makes to each fleet (1000000)
+  --client-node DIR  where informer.mjs and its packages are; without it, that peer is left out
+  --record DIR       keep the recordings there, for cache-replay
+  --hold             only load a fleet, and keep its cluster up for profiling until Ctrl-C
 )";
 
+constexpr double greeter_limit = 15e6;
+
+struct FleetName {
+  FleetKind kind;
+  std::string_view flag;
+  std::string_view title;
+};
+
+constexpr std::array<FleetName, 3> fleet_names = {
+    {{FleetKind::standard, "standard", "The standard fleet"},
+     {FleetKind::distinct, "distinct", "No two pods share a template"},
+     {FleetKind::custom, "custom", "Custom resources"}}};
+
 struct CacheSettings {
-  int pods = standard_fleet_size;
-  int rounds = 3;
-  int settle = 5;
-  bool hold = false;
+  TrialSettings trial;
+  int copies = 10;
+  int updates = 1'000'000;
+  std::string fleet;
+  std::string record;
 };
 
-struct Contender {
-  Command command;
-  std::string synced;  // What it prints once it has every pod.
-};
-
-struct Cost {
-  double cpu = 0;       // Seconds, user and system, from its start to its sync.
-  double resident = 0;  // Bytes, once settled.
-  double peak = 0;
-};
-
-Result<double> cpu_seconds(int pid) {
-  clockid_t clock{};
-  timespec used{};
-  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0) {
-    return fail(Code::unknown, "can't read its CPU time");
+void print_trial(const TrialResult& result) {
+  std::cout << "| Net of an empty cluster |";
+  std::string rule = "|---|---|";
+  for (const Figures& figures : result.contenders) {
+    std::cout << ' ' << figures.name << (figures.ours.empty() ? " |" : " | Ratio |");
+    rule += figures.ours.empty() ? "---|" : "---|---|";
   }
-  return static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) / 1e9;
-}
+  std::cout << " Floor: curl |\n" << rule << '\n';
 
-Result<double> memory_bytes(int pid, const std::string& line) {
-  const std::string status = KEELSON_TRY(read_file(fmt::format("/proc/{}/status", pid)));
-  const std::size_t at = status.find(line);
-  if (at == std::string::npos) return fail(Code::unknown, "/proc reports no " + line);
-  return std::stod(status.substr(at + line.size())) * 1024;
-}
-
-Result<Cost> measure_once(const Contender& contender, const std::string& log, Duration settle,
-                          const std::stop_token& stop) {
-  Clock& clock = Clock::system();
-  std::filesystem::remove(log);
-  const Process process = KEELSON_TRY(Process::start(contender.command, log));
-  const Instant deadline = clock.after(5min);
-  while (true) {
-    const std::string output = KEELSON_TRY(read_file(log));
-    if (output.find(contender.synced) != std::string::npos) break;
-    if (!process.running() || clock.now() > deadline) {
-      return fail(Code::unknown, contender.command.program + " didn't sync. It wrote:\n" + output);
-    }
-    if (!clock.sleep_for(20ms, stop)) return fail(Code::cancelled, "stopped");
-  }
-  const double cpu = KEELSON_TRY(cpu_seconds(process.pid()));
-  if (!clock.sleep_for(settle, stop)) return fail(Code::cancelled, "stopped");
-  return Cost{cpu, KEELSON_TRY(memory_bytes(process.pid(), "VmRSS:")),
-              KEELSON_TRY(memory_bytes(process.pid(), "VmHWM:"))};
-}
-
-Cost median_of(std::vector<Cost> costs) {
-  Cost median;
-  for (const auto figure : {&Cost::cpu, &Cost::resident, &Cost::peak}) {
-    std::ranges::sort(costs, {}, figure);
-    median.*figure = costs[costs.size() / 2].*figure;
-  }
-  return median;
-}
-
-struct Costs {
-  Cost keelson;
-  Cost peer;
-};
-
-// They take turns, so that both meet the same noise.
-Result<Costs> measure_both(const sandbox::Cluster& cluster, const CacheSettings& settings, int pods,
-                           const std::stop_token& stop) {
-  const std::filesystem::path self = KEELSON_TRY(this_program());
-  const Contender keelson{
-      {self.parent_path() / "watch-pods", {}, {{"KUBECONFIG", cluster.kubeconfig()}}},
-      fmt::format("synced {} pods\n", pods)};
-  const Contender peer{{KEELSON_TRY(sandbox::find_cluster_program("kube-controller-manager")),
-                        {"--kubeconfig=" + cluster.kubeconfig(), "--leader-elect=false",
-                         "--secure-port=0", "--controllers=ephemeral-volume-controller"}},
-                       R"("Caches are synced" controller="ephemeral")"};
-  const std::string log = cluster.directory() + "/contender.log";
-  const std::chrono::seconds settle(settings.settle);
-  std::vector<Cost> ours;
-  std::vector<Cost> theirs;
-  for (int round = 1; round <= settings.rounds; ++round) {
-    ours.push_back(KEELSON_TRY(measure_once(keelson, log, settle, stop)));
-    theirs.push_back(KEELSON_TRY(measure_once(peer, log, settle, stop)));
-    std::cerr << fmt::format(
-        "{} pods, round {}: watch-pods {:.1f} MB, {:.2f} s; client-go {:.1f} MB, {:.2f} s\n", pods,
-        round, ours.back().resident / 1e6, ours.back().cpu, theirs.back().resident / 1e6,
-        theirs.back().cpu);
-  }
-  return Costs{median_of(ours), median_of(theirs)};
-}
-
-void print_costs(const Costs& empty, const Costs& loaded, int pods) {
-  std::cout << "| | `watch-pods` | client-go | Ratio |\n|---|---|---|---|\n";
-  const auto row = [&](std::string_view title, double Cost::* figure, double scale,
+  enum class Show { figures, ratios, ratios_and_floor };
+  const auto row = [&](std::string_view title, Show show,
+                       const std::function<double(const Figures&)>& of, double scale, int digits,
                        std::string_view unit) {
-    const double ours = loaded.keelson.*figure - empty.keelson.*figure;
-    const double theirs = loaded.peer.*figure - empty.peer.*figure;
-    std::cout << fmt::format("| {} | {:.2f} {} | {:.2f} {} | 1/{:.1f} |\n", title, ours * scale,
-                             unit, theirs * scale, unit, theirs / ours);
+    const auto cell = [&](const Figures& figures) {
+      return fmt::format(" {:.{}f} {} |", of(figures) * scale, digits, unit);
+    };
+    std::cout << "| " << title << " |";
+    for (const Figures& figures : result.contenders) {
+      std::cout << cell(figures);
+      if (figures.ours.empty()) continue;
+      const Figures& ours = *std::ranges::find(result.contenders, figures.ours, &Figures::name);
+      std::cout << (show == Show::figures ? " |"
+                                          : fmt::format(" 1/{:.1f} |", of(figures) / of(ours)));
+    }
+    std::cout << (show == Show::ratios_and_floor ? cell(result.floor) : " |") << '\n';
   };
-  row("Resident memory once synced", &Cost::resident, 1e-6, "MB");
-  row("The same for each pod", &Cost::resident, 1e-3 / pods, "KB");
-  row("Peak resident memory", &Cost::peak, 1e-6, "MB");
-  row("CPU to sync", &Cost::cpu, 1, "s");
-  std::cout << fmt::format(
-      "| Subtracted: on an empty cluster | {:.1f} MB, {:.2f} s | {:.1f} MB, {:.2f} s | |\n",
-      empty.keelson.resident / 1e6, empty.keelson.cpu, empty.peer.resident / 1e6, empty.peer.cpu);
+  row("Resident memory once synced", Show::ratios, &Figures::resident, 1e-6, 1, "MB");
+  row("At the peak of a relist", Show::ratios, &Figures::relist_peak, 1e-6, 1, "MB");
+  row("CPU to sync", Show::ratios_and_floor, &Figures::sync_cpu, 1, 2, "s");
+  for (std::size_t rate = 0; rate < event_rates.size(); ++rate) {
+    row(
+        fmt::format("CPU for each event, {} a second", event_rates[rate]), Show::ratios_and_floor,
+        [&](const Figures& figures) { return figures.event_cpu[rate]; }, 1e6, 0, "µs");
+  }
+  row("Bytes read to sync", Show::figures, &Figures::received, 1e-6, 0, "MB");
+  row("Subtracted: memory", Show::figures, &Figures::empty_resident, 1e-6, 1, "MB");
+  row("Subtracted: CPU", Show::figures, &Figures::empty_cpu, 1, 2, "s");
+  std::cout << '\n' << std::flush;
 }
 
-Result<> run_cache_benchmark(const CacheSettings& settings, const std::stop_token& stop) {
-  const auto cluster = KEELSON_TRY(sandbox::Cluster::start({}, stop));
-  const Client client = KEELSON_TRY(cluster.client());
-
-  const Costs empty = KEELSON_TRY(measure_both(cluster, settings, 0, stop));
-  KEELSON_TRY(load_fleet(client, settings.pods, stop));
-  std::size_t wire_bytes = 0;
-  const auto weigh = [&](const Object& pod) -> Result<> {
-    wire_bytes += pod.bytes().size();
-    return {};
-  };
-  KEELSON_TRY(client.list_each(core::v1::Pod::resource(), "", {}, weigh, stop));
-  const Costs loaded = KEELSON_TRY(measure_both(cluster, settings, settings.pods, stop));
-
-  std::cout << fmt::format("{} pods of {} bytes as protobuf; {} cores; medians of {} rounds.\n\n",
-                           settings.pods, wire_bytes / settings.pods,
-                           std::thread::hardware_concurrency(), settings.rounds);
-  print_costs(empty, loaded, settings.pods);
-  std::cout << std::flush;
-  if (settings.hold) {
-    std::cerr << "holding KUBECONFIG=" << cluster.kubeconfig() << '\n';
-    Clock::system().sleep_for(Duration::max(), stop);
-  }
+// In a process of its own, whose memory is nothing but the cache.
+Result<> replay(const std::string& recording, const std::string& flag, int count,
+                const std::stop_token& stop) {
+  const std::filesystem::path self = KEELSON_TRY(this_program());
+  const Output output = KEELSON_TRY(
+      run_process({self.parent_path() / "cache-replay", {recording, flag, std::to_string(count)}},
+                  {.timeout = std::chrono::hours(1)}, stop));
+  std::cout << output.out << std::flush;
+  if (!output.status.ok()) return fail(Code::unknown, "the replay failed: " + output.err);
   return {};
+}
+
+Result<> run_fleet(const FleetName& fleet, const CacheSettings& settings,
+                   const std::stop_token& stop) {
+  std::cerr << fleet.title << '\n';
+  const TrialResult result = KEELSON_TRY(run_cache_trial(fleet.kind, settings.trial, stop));
+  std::cout << fmt::format("### {}\n\n{} objects of {:.0f} bytes on the wire.\n\n", fleet.title,
+                           settings.trial.objects, result.object_bytes);
+  print_trial(result);
+  if (fleet.kind == FleetKind::standard) {
+    std::cout << fmt::format("`greeter` idles at {:.1f} MB.\n\n", result.greeter_resident / 1e6);
+    if (!sanitized && result.greeter_resident > greeter_limit) {
+      return fail(Code::limit_exceeded, "greeter idles above 15 MB");
+    }
+    KEELSON_TRY(replay(settings.trial.recording, "--copies", settings.copies, stop));
+  }
+  return replay(settings.trial.recording, "--updates", settings.updates, stop);
+}
+
+Result<> run_cache_benchmark(CacheSettings settings, const std::stop_token& stop) {
+  namespace fs = std::filesystem;
+  const fs::path folder = settings.record.empty() ? fs::temp_directory_path() /
+                                                        fmt::format("keelson-replay-{}", getpid())
+                                                  : fs::path(settings.record);
+  std::error_code error;
+  // A temporary folder that is there already may be somebody else's.
+  if (!fs::create_directories(folder, error) && (error || settings.record.empty())) {
+    return fail(Code::invalid, "can't make the folder " + folder.string());
+  }
+  std::cout << fmt::format("{} cores; medians of {} rounds.\n\n",
+                           std::thread::hardware_concurrency(), settings.trial.rounds);
+  Result<> outcome;
+  for (const FleetName& fleet : fleet_names) {
+    if (!outcome || (!settings.fleet.empty() && settings.fleet != fleet.flag)) continue;
+    settings.trial.recording = folder / fleet.flag;
+    outcome = run_fleet(fleet, settings, stop);
+  }
+  if (settings.record.empty()) fs::remove_all(folder, error);
+  return outcome;
 }
 
 std::optional<CacheSettings> parse_cache_settings(const std::vector<std::string>& arguments) {
   CacheSettings settings;
+  TrialSettings& trial = settings.trial;
   const std::map<std::string, int*> numbers = {
-      {"--pods", &settings.pods}, {"--rounds", &settings.rounds}, {"--settle", &settings.settle}};
+      {"--objects", &trial.objects},  {"--rounds", &trial.rounds},
+      {"--settle", &trial.settle},    {"--window", &trial.window},
+      {"--copies", &settings.copies}, {"--updates", &settings.updates}};
+  const std::map<std::string, std::string*> texts = {{"--fleet", &settings.fleet},
+                                                     {"--record", &settings.record},
+                                                     {"--client-node", &trial.client_node}};
   for (auto at = arguments.begin(); at != arguments.end(); ++at) {
-    if (*at == "--hold") {
-      settings.hold = true;
+    const std::string& flag = *at;
+    if (flag == "--hold") {
+      trial.hold = true;
       continue;
     }
-    const auto flag = numbers.find(*at);
-    if (flag == numbers.end() || ++at == arguments.end()) return std::nullopt;
+    if (++at == arguments.end()) return std::nullopt;
+    if (texts.contains(flag)) {
+      *texts.at(flag) = *at;
+      continue;
+    }
     const auto value = parse_int(*at);
-    if (!value || *value < 0 || *value > 1'000'000) return std::nullopt;
-    *flag->second = static_cast<int>(*value);
+    if (!numbers.contains(flag) || !value || *value < 0 || *value > 1'000'000) return std::nullopt;
+    *numbers.at(flag) = static_cast<int>(*value);
   }
-  if (settings.pods == 0 || settings.rounds == 0) return std::nullopt;
+  const bool known = settings.fleet.empty() ||
+                     std::ranges::count(fleet_names, settings.fleet, &FleetName::flag) > 0;
+  if (!known || trial.objects == 0 || trial.rounds == 0 || settings.copies == 0)
+    return std::nullopt;
   return settings;
 }
 

@@ -1,0 +1,34 @@
+// Keelson's side of the cache benchmark: cache-informer pods|workloads|workload-metadata.
+
+#include <iostream>
+
+#include <keelson/api/core/v1.h>
+#include <keelson/cache/cache.h>
+#include <keelson/core/log.h>
+#include <keelson/core/signals.h>
+
+#include "fleet.h"
+
+int main(int argc, char** argv) {
+  using namespace keelson;
+  const std::string_view what = argc == 2 ? argv[1] : "";
+  const StopOnSignal signals;
+  log::set_level(log::Level::debug);  // For the line that ends each list.
+  const auto client = Client::from_environment();
+  if (!client) {
+    std::cerr << "cache-informer: " << client.error().text() << '\n';
+    return 1;
+  }
+  const Resource resource = what == "pods" ? core::v1::Pod::resource() : bench::workloads();
+  Cache<> cache(list_watch(*client, resource, "", {.metadata_only = what == "workload-metadata"}),
+                resource, {});
+
+  // Each event is followed all the way to a handler that gets both versions.
+  int changes = 0;
+  const auto count = [&](const Object& before, const Object& after) {
+    if (before.resource_version() == after.resource_version()) return;
+    if (++changes % 100 == 0) std::cout << "changes=" << changes << " \n" << std::flush;
+  };
+  const Subscription subscription = cache.subscribe({.updated = count});
+  Clock::system().sleep_for(Duration::max(), signals.token());
+}
