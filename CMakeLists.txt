@@ -2,8 +2,15 @@ cmake_minimum_required(VERSION 3.25)
 project(keelson VERSION 0.1.0 LANGUAGES CXX)
 
 option(KEELSON_BUILD_PROGRAMS "Build the keelson program and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(KEELSON_BUILD_SANDBOX "Offer keelson::sandbox, a local cluster for tests" ON)
 option(KEELSON_BUILD_TESTS "Build the tests and benchmarks" OFF)
+option(KEELSON_INSTALL "Add Keelson to what `cmake --install` installs" ${PROJECT_IS_TOP_LEVEL})
 option(KEELSON_WERROR "Treat compiler warnings as errors" OFF)
+set(KEELSON_SANITIZE "" CACHE STRING "With Clang: `address` (and UBSan, and libFuzzer) or `thread`")
+
+if((KEELSON_BUILD_PROGRAMS OR KEELSON_BUILD_TESTS) AND NOT KEELSON_BUILD_SANDBOX)
+  message(FATAL_ERROR "Keelson's programs and tests need KEELSON_BUILD_SANDBOX=ON.")
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE)
@@ -17,23 +24,49 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 
+include(cmake/Sanitizers.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Dependencies.cmake)
 
-keelson_add_directories(src/core schema src/api src/net src/client src/cache src/runtime)
+# The library, from the bottom up. Each has a folder in src/, include/keelson/ and tests/.
+set(keelson_layers core api net client cache runtime)
+
+add_subdirectory(schema)
+add_library(keelson_library INTERFACE)
+add_library(keelson::keelson ALIAS keelson_library)
+foreach(layer IN LISTS keelson_layers)
+  add_subdirectory(src/${layer})
+  target_link_libraries(keelson_library INTERFACE keelson::${layer})
+endforeach()
+
+if(KEELSON_BUILD_SANDBOX)
+  add_subdirectory(src/sandbox)
+endif()
 
 if(KEELSON_BUILD_PROGRAMS)
-  keelson_add_directories(src/sandbox src/rollout src/cli examples)
+  add_subdirectory(src/rollout)
+  add_subdirectory(src/cli)
+  add_subdirectory(examples)
   # What scripts/build makes: the programs declared so far, and so none of the tests.
   get_property(programs GLOBAL PROPERTY keelson_programs)
   add_custom_target(keelson_programs)
   add_dependencies(keelson_programs ${programs})
 endif()
 
+if(KEELSON_INSTALL)
+  include(cmake/Install.cmake)
+endif()
+
 if(KEELSON_BUILD_TESTS)
   enable_testing()
   include(cmake/Tests.cmake)
-  keelson_add_directories(
-    tests/support tests/core tests/api tests/net tests/client tests/cache tests/runtime
-    tests/sandbox tests/rollout tests/cli tests/examples bench)
+  foreach(folder IN ITEMS support ${keelson_layers} fuzz)
+    add_subdirectory(tests/${folder})
+  endforeach()
+  if(KEELSON_BUILD_PROGRAMS)
+    foreach(folder IN ITEMS sandbox rollout cli examples package)
+      add_subdirectory(tests/${folder})
+    endforeach()
+    add_subdirectory(bench)
+  endif()
 endif()

@@ -1,16 +1,16 @@
 # How Keelson's own libraries and programs are declared.
 
-function(keelson_add_directories)
-  foreach(directory IN LISTS ARGN)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/${directory}/CMakeLists.txt)
-      add_subdirectory(${directory})
-    endif()
-  endforeach()
-endfunction()
-
 function(keelson_compile_options target)
-  target_compile_options(${target} PRIVATE
-    -Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffunction-sections -fdata-sections
+  if(PROJECT_IS_TOP_LEVEL)
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+  else()
+    # Inside a user's project, our code must not trip their warnings, and only what they link or
+    # install gets built.
+    target_compile_options(${target} PRIVATE -w)
+    set_target_properties(${target} PROPERTIES
+      SYSTEM ON EXCLUDE_FROM_ALL $<NOT:$<BOOL:${KEELSON_INSTALL}>>)
+  endif()
+  target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections
     # GCC 12 reports both inside correct uses of std::string and std::optional.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
     $<$<BOOL:${KEELSON_WERROR}>:-Werror>)
@@ -34,9 +34,13 @@ function(keelson_library name)
   set(target keelson_${name})
   add_library(${target} STATIC ${arg_SOURCES})
   add_library(keelson::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_link_libraries(${target} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
   keelson_compile_options(${target})
+  if(KEELSON_SANITIZE STREQUAL "address")
+    target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
+  endif()
   if(EXISTS ${PROJECT_SOURCE_DIR}/include/keelson/${name})
     keelson_expose_headers(${target} PUBLIC
       ${PROJECT_SOURCE_DIR}/include/keelson/${name} keelson/${name})

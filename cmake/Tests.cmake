@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
 
 # keelson_test(NAME LABEL label SOURCES ... LIBRARIES ... [TIMEOUT seconds]) makes one GoogleTest
 # program, tests/NAME, that CTest runs as a whole: its tests can then share one cluster.

@@ -12,6 +12,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/KeelsonCrd.cmake)
 target_compile_options(keelson-generate PRIVATE -O0)
 
 if(KEELSON_BUILD_TESTS)
+  find_package(ZLIB REQUIRED)
   keelson_program(keelson-schema
     SOURCES derive.cpp descriptors.cpp refresh_main.cpp
     LIBRARIES keelson_schema keelson::core ZLIB::ZLIB)

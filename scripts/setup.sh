@@ -9,11 +9,12 @@ build_dir=build/release
 
 build_packages=(
   ca-certificates cmake g++ ninja-build pkgconf
-  libabsl-dev libboost1.81-dev libcli11-dev libexpected-dev libfmt-dev libnghttp2-dev
+  libboost1.81-dev libcli11-dev libexpected-dev libfmt-dev libnghttp2-dev
   libprotozero-dev libsimdjson-dev libssl-dev libxxhash-dev libyaml-dev
   prometheus-cpp-dev zlib1g-dev
 )
-test_packages=(libgmock-dev libgtest-dev librapidcheck-dev)
+test_packages=(clang-19 git libgmock-dev libgtest-dev)
+clang_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 
 # src/sandbox/programs.cpp asks for the same versions, and looks in the same folder.
@@ -119,15 +120,55 @@ configure() {
     [[ $("${CXX:-c++}" -dumpversion) != 12 ]] || flags+=(-DKEELSON_WERROR=ON)
   fi
   for setting in "$@"; do
-    grep -qsx "${setting%%=*}:[A-Z]*=${setting#*=}" $build_dir/CMakeCache.txt ||
+    grep -qsx "${setting%%=*}:[A-Z]*=${setting#*=}" "$build_dir/CMakeCache.txt" ||
       flags+=("-D$setting")
   done
-  ((${#flags[@]} == 0)) || cmake -S . -B $build_dir --log-level=WARNING "${flags[@]}" >&2
+  ((${#flags[@]} == 0)) || cmake -S . -B "$build_dir" --log-level=WARNING "${flags[@]}" >&2
 }
 
 configure_tests() { configure KEELSON_BUILD_TESTS=ON KEELSON_WERROR=ON; }
 
 # build TARGET...
 build() {
-  cmake --build $build_dir --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@" >&2
+  cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@" >&2
+}
+
+# configure_clang NAME [OPTION=VALUE...] moves on to build/NAME. Each target there is compiled as
+# one unit, which reads the heavy headers once and takes a third of the time.
+configure_clang() {
+  install_packages "${build_packages[@]}" "${test_packages[@]}" "${clang_packages[@]}"
+  build_dir=build/$1
+  CXX=clang++-19 configure KEELSON_BUILD_TESTS=ON KEELSON_WERROR=ON CMAKE_UNITY_BUILD=ON \
+    CMAKE_UNITY_BUILD_BATCH_SIZE=0 "${@:2}"
+}
+
+# configure_sanitizer asan|tsan: the library alone, and unoptimised, which is the quickest to build.
+configure_sanitizer() {
+  local -A sanitizers=([asan]=address [tsan]=thread)
+  configure_clang "$1" KEELSON_SANITIZE="${sanitizers[$1]}" CMAKE_BUILD_TYPE=None \
+    KEELSON_BUILD_PROGRAMS=OFF
+}
+
+test_labels() {
+  find tests bench -name CMakeLists.txt -exec grep -hoE '\bLABELS? [a-z_]+' {} + |
+    cut -d ' ' -f 2 | sort -u
+}
+
+# check_label [LABEL]
+check_label() {
+  (($# == 0)) || test_labels | grep -xF -- "$1" >/dev/null ||
+    usage "error: no test has the label '$1'." "The labels are: $(test_labels | xargs)"
+}
+
+# run_tests [LABEL] builds the tests and runs them, two at a time.
+run_tests() {
+  local target=all only=()
+  if (($#)); then
+    target=tests_$1
+    only=(--label-regex "^$1\$")
+  fi
+  install_kubernetes
+  build "$target" || return
+  ctest --test-dir "$build_dir" --output-on-failure --no-tests=error \
+    --parallel "${CTEST_PARALLEL_LEVEL:-2}" "${only[@]}"
 }

@@ -26,4 +26,4 @@ keelson_library(core
     yaml_scalar.cpp
     yaml_writer.cpp
   PUBLIC tl::expected Threads::Threads
-  PRIVATE fmt::fmt simdjson::simdjson PkgConfig::xxhash PkgConfig::yaml)
+  PRIVATE fmt::fmt simdjson::simdjson PkgConfig::keelson_xxhash PkgConfig::keelson_yaml)

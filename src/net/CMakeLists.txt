@@ -18,4 +18,4 @@ keelson_library(net
     transport.cpp
     url.cpp
   PUBLIC keelson::core
-  PRIVATE Boost::headers OpenSSL::Crypto OpenSSL::SSL PkgConfig::nghttp2)
+  PRIVATE $<BUILD_INTERFACE:Boost::headers> OpenSSL::Crypto OpenSSL::SSL PkgConfig::keelson_nghttp2)

@@ -8,6 +8,8 @@ keelson_library(rollout_plan
     plan/shard_planner.cpp
     plan/tally.cpp)
 
+find_package(ZLIB REQUIRED)
+
 # The program carries deploy/crds.yaml, so that `keelson install` needs no checkout.
 set(definitions ${PROJECT_SOURCE_DIR}/deploy/crds.yaml)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${definitions})

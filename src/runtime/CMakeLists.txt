@@ -16,4 +16,4 @@ keelson_library(runtime
     task_group.cpp
     work_queue.cpp
   PUBLIC keelson::cache
-  PRIVATE PkgConfig::prometheus)
+  PRIVATE PkgConfig::keelson_prometheus)

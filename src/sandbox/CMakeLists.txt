@@ -7,6 +7,7 @@ keelson_library(sandbox
     components.cpp
     container.cpp
     credentials.cpp
+    fixture.cpp
     folder.cpp
     heartbeat.cpp
     images.cpp

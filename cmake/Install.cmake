@@ -1,0 +1,40 @@
+# What `cmake --install` installs. No file names the prefix, so the tree can be moved.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/keelson)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
+
+function(keelson_install_layer layer export)
+  install(TARGETS keelson_${layer} EXPORT ${export} INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(DIRECTORY include/keelson/${layer} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/keelson)
+endfunction()
+
+foreach(layer IN LISTS keelson_layers)
+  keelson_install_layer(${layer} keelsonTargets)
+endforeach()
+install(DIRECTORY ${PROJECT_BINARY_DIR}/generated/include/ TYPE INCLUDE)
+
+set_target_properties(keelson_library PROPERTIES EXPORT_NAME keelson)
+set_target_properties(keelson-generate PROPERTIES EXPORT_NAME generate)
+install(TARGETS keelson_library keelson-generate EXPORT keelsonTargets)
+install(EXPORT keelsonTargets NAMESPACE keelson:: DESTINATION ${package_folder})
+
+if(KEELSON_BUILD_SANDBOX)
+  keelson_install_layer(sandbox keelsonSandboxTargets)
+  install(EXPORT keelsonSandboxTargets NAMESPACE keelson:: DESTINATION ${package_folder})
+endif()
+
+if(KEELSON_BUILD_PROGRAMS)
+  # A component of its own, so that the library installs without the program having been built.
+  install(TARGETS keelson COMPONENT program)
+endif()
+
+configure_file(cmake/keelsonConfig.cmake.in package/keelsonConfig.cmake @ONLY)
+# Later versions only add to the API.
+write_basic_package_version_file(package/keelsonConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(
+  FILES
+    ${PROJECT_BINARY_DIR}/package/keelsonConfig.cmake
+    ${PROJECT_BINARY_DIR}/package/keelsonConfigVersion.cmake
+  DESTINATION ${package_folder})
