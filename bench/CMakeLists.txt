@@ -3,7 +3,7 @@ keelson_program(cache-replay SOURCES cache_replay.cpp usage.cpp LIBRARIES keelso
 keelson_program(cache-benchmark
   SOURCES
     cache_benchmark.cpp cache_trial.cpp contender.cpp etcd.cpp fleet.cpp patterns.cpp usage.cpp
-  LIBRARIES keelson::sandbox keelson::client fmt::fmt PkgConfig::nghttp2)
+  LIBRARIES keelson::sandbox keelson::client fmt::fmt PkgConfig::keelson_nghttp2)
 target_compile_definitions(cache-benchmark PRIVATE
   KEELSON_FLEET_POD="${CMAKE_CURRENT_SOURCE_DIR}/pod.json")
 # These measure other programs, and only wait themselves.
