@@ -10,6 +10,10 @@ keelson_test(client_test LABEL client
 keelson_test(client_cluster_test LABEL client
   SOURCES
     authentication_test.cpp
+    editing_test.cpp
+    logs_test.cpp
     network_faults_test.cpp
+    observing_test.cpp
+    strained_server_test.cpp
     verbs_test.cpp
   LIBRARIES keelson::client keelson::test_support)

@@ -1,8 +1,10 @@
 #include <gmock/gmock.h>
 
 #include <keelson/core/text.h>
+#include <keelson/core/yaml.h>
 
 #include "support/cluster.h"
+#include "support/tcp_server.h"
 #include "surroundings.h"
 
 namespace keelson::test {
@@ -79,6 +81,22 @@ TEST_F(Authentication, impersonation_carries_user_uid_groups_and_extras) {
   EXPECT_EQ(who_is(must(Client::create(config))),
             json(R"({"username":"other","uid":"7","groups":["a","b","system:authenticated"],
                      "extra":{"keelson.dev/scope":["x","y"]}})"));
+}
+
+TEST_F(Authentication, a_kubeconfig_reaches_the_server_through_its_proxy_url) {
+  const net::Url server = must(net::Url::parse(cluster().server()));
+  const TcpServer proxy([&](const Tcp& peer, int) {
+    EXPECT_THAT(peer.read_through("\r\n\r\n"),
+                testing::StartsWith("CONNECT " + server.authority()));
+    peer.write("HTTP/1.1 200 OK\r\n\r\n");
+    relay(peer, Tcp::connect(server.port));
+  });
+  const std::string path = must(cluster().add_user("proxied"));
+  Json file = must(parse_yaml_document(must(read_file(path))));
+  file["clusters"][0]["cluster"]["proxy-url"] = proxy.url();
+  config = must(Config::from_text(file.dump(), std::filesystem::path(path).parent_path()));
+  EXPECT_EQ(who_is(must(Client::create(config)))["username"], Json("proxied"));
+  EXPECT_EQ(proxy.connections(), 1);
 }
 
 }  // namespace

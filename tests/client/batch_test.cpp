@@ -118,5 +118,25 @@ TEST(Batch, a_stop_token_ends_it_and_a_bad_name_fails_alone) {
   EXPECT_EQ(count_unsent(results), 49);
 }
 
+TEST(Batch, by_default_thousands_start_with_one_write_and_grow_to_256_at_once) {
+  std::atomic<int> running = 0;
+  std::atomic<bool> full = false;
+  const ScriptedServer server([&](const net::ServerRequest& request, std::size_t number) {
+    const int together = ++running;
+    EXPECT_LE(together, 256);
+    if (number == 0) {
+      EXPECT_TRUE(consistently([&] { return running == 1; }, 100ms));
+    }
+    if (together == 256) full = true;
+    if (number >= 1000) {
+      EXPECT_TRUE(eventually([&] { return full.load(); }));
+    }
+    --running;
+    return reply(request.body);
+  });
+  const auto results = server.client().send_all(creates(3000));
+  for (int i = 0; i < 3000; ++i) ASSERT_EQ(must(results[i]).key().name, std::to_string(i));
+}
+
 }  // namespace
 }  // namespace keelson::test

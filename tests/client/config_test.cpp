@@ -126,5 +126,23 @@ TEST(Config, a_pod_may_have_an_ipv6_service_address) {
   EXPECT_EQ(must(Config::in_cluster(account.path())).server, "https://[::1]:443");
 }
 
+TEST(Config, every_setting_of_a_user_and_a_cluster_is_read) {
+  const Config config = must(Config::from_text(kubeconfig_with(
+      "username: me, password: p, as: other, as-uid: '7', as-groups: [g], as-user-extra: {k: [v]}",
+      "server: a.test, insecure-skip-tls-verify: true")));
+  EXPECT_EQ(config.username + ':' + config.password, "me:p");
+  EXPECT_EQ(config.impersonate.user + ':' + config.impersonate.uid, "other:7");
+  EXPECT_THAT(config.impersonate.groups, testing::ElementsAre("g"));
+  EXPECT_THAT(config.impersonate.extra.at("k"), testing::ElementsAre("v"));
+  EXPECT_TRUE(config.http.tls.insecure);
+}
+
+TEST(Config, a_kubeconfig_gets_the_timings_that_go_clients_have) {
+  const Config config = must(Config::from_text(kubeconfig_with("")));
+  EXPECT_EQ(config.reread_after, std::chrono::minutes(1));
+  EXPECT_EQ(config.http.ping_after, std::chrono::seconds(30));
+  EXPECT_EQ(config.http.ping_timeout, std::chrono::seconds(15));
+}
+
 }  // namespace
 }  // namespace keelson::test

@@ -1,6 +1,10 @@
+#include <set>
+
 #include <gmock/gmock.h>
 
 #include <keelson/client/discovery.h>
+#include <keelson/client/retry.h>
+#include <keelson/core/log.h>
 
 #include "client/attempts.h"
 #include "scripted_server.h"
@@ -192,6 +196,54 @@ TEST(Discovery, without_aggregation_a_broken_group_breaks_no_other) {
   EXPECT_EQ(must(found.find("things.v1.a.test")).version, "v1");
   EXPECT_TRUE(failed_with(found.find_kind("broken.test/v1", "Any"), Code::unavailable));
   EXPECT_THAT(error_of(found.find("any")), HasSubstr("broken.test/v1"));
+}
+
+TEST(Retries, a_write_is_sent_again_ten_times_and_then_no_more) {
+  const ScriptedServer server({refusal(503, retry_now)});
+  const Client client = server.client();
+  detail::Attempts attempts(client, {.method = "POST", .target = "/"}, {});
+  int retries = 0;
+  for (; retries < 20; ++retries) {
+    Result<net::Response> outcome = net::Response{503, retry_now};
+    if (!attempts.conclude(outcome)) break;
+  }
+  EXPECT_EQ(retries, 10);
+}
+
+TEST(Requests, without_a_handler_each_warning_is_logged_once) {
+  const ScriptedServer server({{.headers = {{"Warning", R"(299 - "v1 is going away")"}}}});
+  std::vector<std::string> lines;
+  log::set_sink([&](const log::Record& record) { lines.push_back(log::render(record)); });
+  const Client client = server.client();
+  for (int i = 0; i < 2; ++i) EXPECT_TRUE(client.request({.path = "/"}));
+  log::set_sink({});
+  EXPECT_THAT(lines, ElementsAre(HasSubstr("v1 is going away")));
+}
+
+TEST(Watches, ask_for_bookmarks_and_a_random_timeout_and_leave_the_version_as_it_is) {
+  const ScriptedServer server({reply("")});
+  const Client client = server.client();
+  for (int i = 0; i < 10; ++i) must(client.watch(widgets, "a", {.resource_version = "no/number"}));
+  std::set<int> timeouts;
+  for (const net::ServerRequest& request : server.requests()) {
+    EXPECT_EQ(request.parameter("allowWatchBookmarks"), "true");
+    EXPECT_EQ(request.parameter("resourceVersion"), "no/number");
+    timeouts.insert(std::stoi(request.parameter("timeoutSeconds")));
+  }
+  EXPECT_GT(timeouts.size(), 1);
+  EXPECT_GE(*timeouts.begin(), 300);
+  EXPECT_LE(*timeouts.rbegin(), 600);
+}
+
+TEST(Update, of_json_keeps_unknown_fields_within_lists_and_exact_integers) {
+  const std::string future = R"([{"big":9007199254740993,"name":"a","zero":0}])";
+  const ScriptedServer server({reply(R"({"apiVersion":"v1","kind":"Pod","spec":{"containers":)" +
+                                     future + R"(},"metadata":{"name":"b","namespace":"a",
+                                     "resourceVersion":"7","future":null}})")});
+  must(update_latest(server.client().api({"", "v1", "Pod", "pods"}, "a"), "b",
+                     [](Json& pod) { pod["spec"]["nodeName"] = "n"; }));
+  EXPECT_THAT(server.requests().back().body, HasSubstr(future + R"(,"nodeName":"n")"));
+  EXPECT_THAT(server.requests().back().body, HasSubstr(R"("future":null)"));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@ keelson_test(core_test LABEL core
     process_test.cpp
     json_test.cpp
     kubectl_parity_test.cpp
+    names_test.cpp
     quantity_test.cpp
     result_test.cpp
     selector_test.cpp

@@ -75,5 +75,18 @@ TEST(Log, a_record_is_one_line_whatever_its_fields_hold) {
   EXPECT_EQ(Json::parse(lines[1]).value().get("error"), "x\ny z");
 }
 
+TEST(Log, in_json_form_each_record_is_one_object_on_stderr) {
+  log::set_format(log::Format::json);
+  testing::internal::CaptureStderr();
+  log::error("failed", {{"n", 2}, {"msg", "a field can't pose as the message"}});
+  const std::string written = testing::internal::GetCapturedStderr();
+  log::set_format(log::Format::text);
+  EXPECT_EQ(written.find('\n'), written.size() - 1);
+  Json record = Json::parse(written).value();
+  EXPECT_TRUE(parse_time(record["ts"].string_or()));
+  record.erase("ts");
+  EXPECT_EQ(record.dump(), R"({"level":"error","msg":"failed","n":2})");
+}
+
 }  // namespace
 }  // namespace keelson

@@ -32,6 +32,9 @@ TEST_F(GreeterTest, keeps_a_pod_for_each_labelled_map_and_then_writes_nothing) {
       [&] { return kubectl({"get", "events", "-o=jsonpath={.items[*].count}"}) == "2"; }));
   EXPECT_EQ(pods("name"), "world");
   EXPECT_TRUE(greeter.stop(60s).ok());
+  const Output lease = test::kubectl({"get", "lease", "greeter", "-o=jsonpath={.spec}"});
+  EXPECT_THAT(lease.out, testing::HasSubstr("renewTime"));
+  EXPECT_THAT(lease.out, testing::Not(testing::ContainsRegex(R"("holderIdentity":"[^"])")));
 
   const auto audit = test::cluster().audit_log().from_now();
   greeter = test::must(Process::start(test::program("greeter")));

@@ -58,10 +58,26 @@ TEST(Owners, control_goes_by_uid_and_other_owners_stay) {
   EXPECT_TRUE(failed_with(set_controller(pod, owner_with_uid("second")), Code::conflict));
 }
 
+TEST(Owners, a_further_owner_comes_and_goes_by_uid_and_leaves_the_controller) {
+  Json pod = parse_yaml_document("{apiVersion: v1, kind: Pod, metadata: {name: p}}").value();
+  EXPECT_FALSE(remove_owner(pod, owner_with_uid("first")));
+  ASSERT_TRUE(set_controller(pod, owner_with_uid("first")));
+  for (const char* uid : {"first", "second", "second"})
+    ASSERT_TRUE(add_owner(pod, owner_with_uid(uid)));
+  const Object object = Object::from_json(pod).value();
+  EXPECT_EQ(owners_of(object).size(), 2U);
+  EXPECT_TRUE(is_controlled_by(object, owner_with_uid("first")));
+  EXPECT_TRUE(is_owned_by(object, owner_with_uid("second")));
+  EXPECT_FALSE(is_owned_by(object, owner_with_uid("third")));
+  EXPECT_TRUE(remove_owner(pod, owner_with_uid("first")));
+  EXPECT_FALSE(controller_of(Object::from_json(pod).value()));
+}
+
 TEST(Owners, an_owner_in_another_namespace_is_refused) {
   Json pod;
   pod["metadata"]["namespace"] = "elsewhere";
   EXPECT_TRUE(failed_with(set_controller(pod, owner_with_uid("first")), Code::invalid));
+  EXPECT_TRUE(failed_with(add_owner(pod, owner_with_uid("first")), Code::invalid));
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <keelson/runtime/leader_election.h>
+
 namespace keelson::detail {
 namespace {
 
@@ -12,6 +14,13 @@ class LeaseTest : public testing::Test {
   LeaseRecord ours{"lease", "us", 15s};
   LeaseRecord theirs{"lease", "them", 29500ms};
 };
+
+TEST_F(LeaseTest, the_default_timings_are_those_of_go_controllers) {
+  const LeaderElectionOptions defaults;
+  EXPECT_EQ(defaults.lease_duration, 15s);
+  EXPECT_EQ(defaults.renew_deadline, 10s);
+  EXPECT_EQ(defaults.retry_period, 2s);
+}
 
 TEST_F(LeaseTest, runs_out_by_the_holders_duration_on_our_clock) {
   // Their calendar is decades behind, which must not matter.
