@@ -8,6 +8,7 @@ keelson_library(core
     json.cpp
     json_dump.cpp
     json_parse.cpp
+    json_patch.cpp
     key.cpp
     log.cpp
     merge_patch.cpp

@@ -202,4 +202,17 @@ Result<std::chrono::system_clock::time_point> certificate_expiry(std::string_vie
   return system_clock::from_time_t(std::min(::timegm(&parts), latest));
 }
 
+Result<> check_issued_by(const Identity& identity, std::string_view authority) {
+  const OwnedCertificate issuer = KEELSON_TRY(parse_certificate(authority));
+  const OwnedCertificate leaf = KEELSON_TRY(parse_certificate(identity.certificate));
+  const OwnedKey key = KEELSON_TRY(parse_private_key(identity.private_key));
+  if (X509_check_private_key(leaf.get(), key.get()) != 1) {
+    return certificate_failure("the key doesn't belong to the certificate");
+  }
+  if (X509_verify(leaf.get(), X509_get0_pubkey(issuer.get())) != 1) {
+    return certificate_failure("the certificate is from another authority");
+  }
+  return {};
+}
+
 }  // namespace keelson::net

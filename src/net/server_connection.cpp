@@ -118,6 +118,7 @@ std::optional<ServerRequest> ServerConnection::receive() {
 }
 
 bool ServerConnection::respond(const ServerResponse& response) {
+  if (response.close) reusable_ = false;
   Headers headers = response.headers;
   headers.push_back({"Content-Type", response.content_type});
   if (response.status < 200 || response.status > 599 || !check_headers(headers)) {

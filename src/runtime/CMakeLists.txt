@@ -1,5 +1,8 @@
 keelson_library(runtime
   SOURCES
+    admission.cpp
+    certificate_keeper.cpp
+    certificate_rotation.cpp
     client_metrics.cpp
     conditions.cpp
     controller.cpp
@@ -13,7 +16,10 @@ keelson_library(runtime
     metrics.cpp
     owners.cpp
     probes.cpp
+    process_metrics.cpp
     task_group.cpp
+    webhook_endpoint.cpp
+    webhooks.cpp
     work_queue.cpp
   PUBLIC keelson::cache
   PRIVATE PkgConfig::keelson_prometheus)

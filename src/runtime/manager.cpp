@@ -11,6 +11,7 @@
 #include "client_metrics.h"
 #include "controller_loop.h"
 #include "probes.h"
+#include "process_metrics.h"
 #include "task_group.h"
 
 namespace keelson {
@@ -154,6 +155,7 @@ struct Manager::State {
   Clock& clock;
   detail::Probes probes;
   Hook request_hook;
+  Hook process_hook = detail::report_process(probes.metrics);
   std::optional<LeaderElector> elector;
   Hook guard;
   std::atomic<bool> started = false;
@@ -193,9 +195,14 @@ Informer& Manager::shared_cache(
     options.namespaces = state_->options.namespaces;
   }
   if (options.clock == nullptr) options.clock = &state_->clock;
-  State::CacheId wanted{type, resource.api_version(), resource.plural,
-                        detail::watched_namespaces(resource, options), options.label_selector,
-                        options.field_selector, options.metadata_only, options.transform};
+  State::CacheId wanted{type,
+                        resource.api_version(),
+                        resource.plural,
+                        detail::watched_namespaces(resource, options),
+                        options.label_selector,
+                        options.field_selector,
+                        options.metadata_only,
+                        options.transform};
   const std::lock_guard lock(state_->mutex);
   for (const auto& [id, cache] : state_->caches) {
     if (id == wanted) return *cache;

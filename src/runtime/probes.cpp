@@ -10,21 +10,6 @@
 namespace keelson::detail {
 namespace {
 
-Result<net::HttpServerOptions> listening_on(std::string_view address) {
-  const auto colon = address.rfind(':');
-  const auto port = parse_int(address.substr(colon + 1));
-  if (colon == std::string_view::npos || !port || !std::in_range<std::uint16_t>(*port)) {
-    return fail(Code::invalid,
-                quote(address) + " is not an address such as 127.0.0.1:8080 or :8080");
-  }
-  std::string_view host = address.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  if (host == "localhost") host = "127.0.0.1";
-  return net::HttpServerOptions{.address = std::string(host.empty() ? "0.0.0.0" : host),
-                                .port = static_cast<std::uint16_t>(*port),
-                                .max_body_bytes = 1024};
-}
-
 net::ServerResponse answer_checks(const std::vector<NamedCheck>& checks) {
   std::string failed;
   for (const auto& [name, check] : checks) {
@@ -52,6 +37,21 @@ net::ServerResponse answer_probe(const Probes& probes, const net::ServerRequest&
 }
 
 }  // namespace
+
+Result<net::HttpServerOptions> listening_on(std::string_view address) {
+  const auto colon = address.rfind(':');
+  const auto port = parse_int(address.substr(colon + 1));
+  if (colon == std::string_view::npos || !port || !std::in_range<std::uint16_t>(*port)) {
+    return fail(Code::invalid,
+                quote(address) + " is not an address such as 127.0.0.1:8080 or :8080");
+  }
+  std::string_view host = address.substr(0, colon);
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  if (host == "localhost") host = "127.0.0.1";
+  return net::HttpServerOptions{.address = std::string(host.empty() ? "0.0.0.0" : host),
+                                .port = static_cast<std::uint16_t>(*port),
+                                .max_body_bytes = 1024};
+}
 
 Result<net::HttpServer> serve_probes(std::string_view address, Probes probes) {
   auto options = KEELSON_TRY(listening_on(address));

@@ -21,6 +21,9 @@ struct Probes {
   Metrics metrics;
 };
 
+/// Reads `host:port`. The limit on bodies suits probes.
+[[nodiscard]] Result<net::HttpServerOptions> listening_on(std::string_view address);
+
 /// Serves /healthz, /readyz and /metrics on `host:port`.
 [[nodiscard]] Result<net::HttpServer> serve_probes(std::string_view address, Probes probes);
 

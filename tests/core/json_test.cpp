@@ -1,7 +1,9 @@
 #include <gtest/gtest.h>
 
 #include <keelson/core/json.h>
+#include <keelson/core/json_patch.h>
 #include <keelson/core/merge_patch.h>
+#include <keelson/core/text.h>
 
 #include "random_json.h"
 
@@ -88,6 +90,56 @@ TEST(MergePatch, applying_a_diff_gives_its_target) {
     const Json to = random.object();
     ASSERT_EQ(apply_merge_patch(from, diff_merge_patch(from, to)), to) << from;
     ASSERT_EQ(diff_merge_patch(to, to), Json::object());
+  }
+}
+
+// RFC 6902, as far as a diff uses it.
+void apply_operation(Json& root, const Json& operation) {
+  Json* parent = nullptr;
+  Json* target = &root;
+  std::string key;
+  const std::string_view op = operation["op"].string_or();
+  const auto parts = split(operation["path"].string_or(), '/');
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    key.clear();
+    for (std::size_t at = 0; at < parts[i].size(); ++at) {
+      key += parts[i][at] != '~' ? parts[i][at] : "~/"[parts[i][++at] == '1' ? 1 : 0];
+    }
+    parent = target;
+    const bool adds = op == "add" && i + 1 == parts.size();
+    if (parent->is_array()) {
+      Json::Items& items = parent->edit_items();
+      if (adds) items.emplace(items.begin() + std::stoi(key));
+      target = &items.at(std::stoul(key));
+    } else {
+      target = adds ? &(*parent)[key] : &parent->edit_members().at(key);
+    }
+  }
+  if (op != "remove") {
+    *target = operation["value"];
+  } else if (parent->is_array()) {
+    parent->edit_items().erase(parent->edit_items().begin() + std::stoi(key));
+  } else {
+    parent->erase(key);
+  }
+}
+
+TEST(JsonPatch, a_diff_escapes_keys_and_leaves_out_what_only_moved) {
+  EXPECT_EQ(diff_json_patch(parsed(R"({"a/~b":1,"in":[1,3,4],"out":[1,2,3]})"),
+                            parsed(R"({"a/~b":null,"in":[1,2,3,4],"out":[2,3]})")),
+            parsed(R"([{"op":"replace","path":"/a~1~0b","value":null},
+                       {"op":"add","path":"/in/1","value":2},{"op":"remove","path":"/out/0"}])"));
+}
+
+TEST(JsonPatch, applying_a_diff_gives_its_target) {
+  test::RandomJson random(4);
+  for (int i = 0; i < 2000; ++i) {
+    Json value = Json::array({random.value(), random.object(), random.value()});
+    const Json to = Json::array({random.value(), random.object(), i % 2, value[2]});
+    const Json patch = diff_json_patch(value, to);
+    for (const Json& operation : patch.items()) apply_operation(value, operation);
+    ASSERT_EQ(value, to) << patch;
+    ASSERT_EQ(diff_json_patch(to, to), Json::array());
   }
 }
 

@@ -1,5 +1,6 @@
 keelson_test(runtime_test LABEL runtime
   SOURCES
+    admission_test.cpp
     conditions_test.cpp
     controller_test.cpp
     event_correlator_test.cpp
@@ -13,6 +14,7 @@ keelson_test(runtime_cluster_test LABEL runtime
     events_test.cpp
     leader_election_test.cpp
     manager_test.cpp
+    webhooks_test.cpp
   LIBRARIES keelson::runtime keelson::test_support)
 
 keelson_program(freezing-leader SOURCES freezing_leader.cpp LIBRARIES keelson::runtime)

@@ -1,3 +1,6 @@
+#include <ctime>
+#include <fstream>
+
 #include <gmock/gmock.h>
 
 #include <keelson/runtime/manager.h>
@@ -156,6 +159,49 @@ TEST_F(ControllerTest, a_name_used_twice_is_refused) {
   manager.controller("c").run(recording());
   manager.controller("c").run(recording());
   EXPECT_EQ(manager.run({}).error().text(), "two controllers are named c");
+}
+
+TEST_F(ControllerTest, a_map_function_that_throws_loses_only_its_own_keys) {
+  const auto by_name = [](const Object& part) {
+    if (part.name() == "bad") throw std::runtime_error("thrown");
+    return std::vector{part.key()};
+  };
+  manager.controller("c").watches(parts.cache(), by_name).run(recording());
+  const test::Running running(manager);
+  for (const char* name : {"bad", "good"}) parts.show(EventType::added, part_of("a", name));
+  EXPECT_TRUE(reconciled("ns/good"));
+}
+
+TEST_F(ControllerTest, metrics_have_the_names_that_dashboards_expect) {
+  manager.controller("c").run(recording()).enqueue({"", "a"});
+  const test::Running running(manager);
+  ASSERT_TRUE(reconciled("a"));
+  const std::string text = manager.metrics().text();
+  for (const std::string name :
+       {"workqueue_depth", "workqueue_adds_total", "workqueue_retries_total",
+        "workqueue_queue_duration_seconds", "workqueue_work_duration_seconds",
+        "workqueue_unfinished_work_seconds", "workqueue_longest_running_processor_seconds",
+        "controller_runtime_reconcile_total", "controller_runtime_reconcile_errors_total",
+        "controller_runtime_reconcile_time_seconds", "controller_runtime_active_workers",
+        "controller_runtime_max_concurrent_reconciles", "process_max_fds",
+        "process_virtual_memory_max_bytes"}) {
+    EXPECT_THAT(text, HasSubstr("# TYPE " + name + ' '));
+  }
+}
+
+TEST_F(ControllerTest, process_metrics_are_measured_at_each_scrape) {
+  const auto scrape = [&](const std::string& name) {
+    const std::string text = manager.metrics().text();
+    return std::stod(text.substr(text.find("\nprocess_" + name + ' ') + name.size() + 10));
+  };
+  const double descriptors = scrape("open_fds");
+  const std::ifstream another("/dev/null");
+  EXPECT_EQ(scrape("open_fds"), descriptors + 1);
+  EXPECT_GT(scrape("resident_memory_bytes"), 1 << 20);
+  EXPECT_LT(scrape("resident_memory_bytes"), scrape("virtual_memory_bytes"));
+  EXPECT_NEAR(scrape("start_time_seconds"), static_cast<double>(std::time(nullptr)), 3600);
+  ASSERT_TRUE(eventually([&] { return scrape("cpu_seconds_total") > 0; }));
+  EXPECT_NEAR(scrape("cpu_seconds_total"), static_cast<double>(std::clock()) / CLOCKS_PER_SEC, 0.1);
 }
 
 }  // namespace

@@ -45,4 +45,8 @@ struct CertificateRequest {
 [[nodiscard]] Result<std::chrono::system_clock::time_point> certificate_expiry(
     std::string_view pem);
 
+/// Fails unless the key belongs to the certificate, and `authority` has signed that. Dates don't
+/// count.
+[[nodiscard]] Result<> check_issued_by(const Identity& identity, std::string_view authority);
+
 }  // namespace keelson::net

@@ -36,6 +36,7 @@ struct ServerResponse {
   Headers headers;
   /// If set, this produces the body piece by piece, in place of `body`.
   std::function<void(const Send&)> stream;
+  bool close = false;  ///< End the connection after this response.
 };
 
 struct HttpServerOptions {
