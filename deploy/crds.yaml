@@ -73,8 +73,8 @@ items:
                       maximum: 86400
                     processMatchTimeout:
                       description: >-
-                        Seconds that a pod may stay unready before the rollout reports
-                        ProgressDeadlineExceeded. 600 if absent or 0.
+                        Seconds without progress, beyond the two waits above, before the rollout
+                        reports ProgressDeadlineExceeded. 600 if absent or 0.
                       type: integer
                       minimum: 0
                       maximum: 31536000

@@ -38,6 +38,7 @@ keelson_library(rollout
     restart.cpp
     shard_report.cpp
     spec.cpp
+    spec_in_force.cpp
     status.cpp
     steps.cpp
     survey.cpp

@@ -170,7 +170,7 @@ Result<Undone> undo(const Client& client, const Target& target, std::int64_t rev
   const int percent = current.latest_percent.value_or(0);
   if (percent < 100 && restored != version_from(root.status()["ledger"]["versions"][0])) {
     undone.notes.push_back(
-        fmt::format("that revision is no longer in service, so it gets only the newest version's "
+        fmt::format("that revision is not the oldest in service, so it gets only a canary's "
                     "share of {}%",
                     percent));
   }

@@ -24,6 +24,10 @@ Result<Ledger> Ledger::of(const Json& status) {
     ledger.sizes[key] = static_cast<int>(std::clamp<std::int64_t>(size.int_or(), 0, 100'000));
   }
   for (const Json& key : json["counted"].items()) ledger.counted.emplace(key.string_or());
+  if (const auto since = parse_time(json["headway"]["since"].string_or())) {
+    ledger.headway = {std::string(json["headway"]["course"].string_or()),
+                      json["headway"]["distance"].int_or(), *since};
+  }
   for (const Json& intent : json["closing"].items()) {
     ledger.closing.push_back({std::string(intent["uid"].string_or()),
                               version_number(intent["resourceVersion"].string_or())});
@@ -43,6 +47,11 @@ Json Ledger::json() const {
   for (const auto& [key, size] : sizes) json["sizes"][key] = size;
   for (const std::string& key : counted) json["counted"].push_back(key);
   if (established) json["established"] = true;
+  if (headway) {
+    json["headway"] = Json::object({{"course", headway->course},
+                                    {"distance", headway->distance},
+                                    {"since", format_time(headway->since)}});
+  }
   for (const Closing& intent : closing) {
     json["closing"].push_back(
         Json::object({{"uid", intent.uid}, {"resourceVersion", std::to_string(intent.version)}}));

@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include <keelson/core/json.h>
+#include <keelson/core/time.h>
 
 #include "plan/lineage.h"
 
@@ -36,6 +38,13 @@ struct Ledger {
     bool operator==(const Creating&) const = default;
   };
 
+  /// How close the work under way has come to its end, and when it last came closer.
+  struct Headway {
+    std::string course;  ///< Changes when the end itself does.
+    std::int64_t distance = 0;
+    Time since;
+  };
+
   /// Rises with each write, so that a controller notices the work of another.
   std::int64_t sequence = 0;
   Lineage lineage;
@@ -43,6 +52,7 @@ struct Ledger {
   std::map<std::string, int, std::less<>> sizes;
   std::set<std::string, std::less<>> counted;  ///< The shards that have been complete.
   bool established = false;  ///< Whether there has been a time when that was all of them.
+  std::optional<Headway> headway;
   std::vector<Closing> closing;
   std::vector<Creating> creating;
 

@@ -105,14 +105,29 @@ Result<bool> adopt_workers(Pass& pass, const std::vector<Holdings>& holdings) {
   return any;
 }
 
-std::vector<Shared<Document>> removed_sets(Pass& pass, const Spec& spec) {
+std::vector<Shared<Document>> removed_sets(Pass& pass) {
   std::set<std::string_view> wanted;
-  for (const ShardSpec& shard : spec.shards) wanted.insert(shard.set_name);
+  for (const ShardSpec& shard : pass.memory.spec.shards) wanted.insert(shard.set_name);
   std::vector<Shared<Document>> sets = pass.memory.knowledge.sets();
   std::erase_if(sets, [&](const Shared<Document>& set) {
     return set->owner_uid != pass.root->uid || wanted.contains(set->key.name);
   });
   return sets;
+}
+
+Result<> delete_removed_sets(Pass& pass) {
+  const std::vector<Shared<Document>> sets = removed_sets(pass);
+  Batch batch(pass, {Errand::remove_sets});
+  for (const Shared<Document>& set : sets) {
+    if (set->terminating) continue;
+    // No later pass can undo this. If the shard comes back, its set's status stops saying that it
+    // is retiring, and that write makes a late delete fail.
+    KEELSON_TRY(pass.confirm(true));
+    batch.add(Errand::remove_sets, writes::delete_unchanged(rolling_sets(), *set), set.get(),
+              pass.on_deleted(set));
+  }
+  KEELSON_TRY(batch.send());
+  return {};
 }
 
 }  // namespace keelson::rollout

@@ -24,6 +24,7 @@ Result<> maintain_sets(Pass& pass);
 Result<bool> adopt_workers(Pass& pass, const std::vector<Holdings>& holdings);
 
 /// The sets of a group whose shards are no longer in its spec.
-std::vector<Shared<Document>> removed_sets(Pass& pass, const Spec& spec);
+std::vector<Shared<Document>> removed_sets(Pass& pass);
+Result<> delete_removed_sets(Pass& pass);
 
 }  // namespace keelson::rollout

@@ -25,34 +25,37 @@ Result<> Pass::confirm(bool certain) const {
                     .reason = std::string(reason_unconfirmed)});
 }
 
-bool Batch::allows(Errand errand, const Stamp* subject) {
-  const auto refusal = pass_.memory.refusals.find(errand);
+bool Batch::allows(const Purpose& purpose, const Stamp* subject) {
+  const auto refusal = pass_.memory.refusals.find(purpose);
   const bool paused =
       refusal != pass_.memory.refusals.end() && !pass_.memory.timers.reached(refusal->second.until);
-  if (paused) errands_.erase(errand);
-  if (!paused && (subject == nullptr || !pass_.memory.knowledge.is_outdated(*subject))) return true;
+  if (paused) still_paused_.insert(purpose);
+  const bool outdated = subject != nullptr && pass_.memory.knowledge.is_outdated(*subject);
+  if (!paused && !outdated && !probed_.contains(purpose)) return true;
   held_back_ = true;
   return false;
 }
 
-void Batch::add(Errand errand, Write write, const Stamp* subject, Handler handler) {
-  if (!allows(errand, subject)) return;
+void Batch::add(const Purpose& purpose, Write write, const Stamp* subject, Handler handler) {
+  if (!allows(purpose, subject)) return;
+  // Writes of one scope are all alike, so one of them finds out whether it is still refused.
+  if (!purpose.scope.empty() && pass_.memory.refusals.contains(purpose)) probed_.insert(purpose);
   writes_.push_back(std::move(write));
-  items_.push_back({errand, subject, std::move(handler)});
+  items_.push_back({purpose, subject, std::move(handler)});
 }
 
-Result<bool> Batch::send(bool slow_start) {
+Result<bool> Batch::send() {
   Memory& memory = pass_.memory;
   std::vector<Result<Object>> answers;
   if (!writes_.empty()) {
     KEELSON_TRY(pass_.confirm());
-    answers = pass_.client.send_all(
-        writes_, {.concurrency = writes_in_flight, .slow_start = slow_start}, pass_.stop);
+    answers = pass_.client.send_all(writes_, {.concurrency = writes_in_flight, .slow_start = false},
+                                    pass_.stop);
   }
 
   bool all_done = !held_back_;
   std::optional<Error> trouble;
-  std::map<Errand, std::string> refused;
+  std::map<Purpose, Error> refused;
   for (std::size_t index = 0; index < answers.size(); ++index) {
     const Result<Object>& answer = answers[index];
     const Item& item = items_[index];
@@ -69,7 +72,7 @@ Result<bool> Batch::send(bool slow_start) {
 
     all_done = false;
     const Error& error = answer.error();
-    if (error.reason == reason_not_sent) continue;
+
     if (item.subject != nullptr &&
         (error.code == Code::conflict || error.code == Code::not_found)) {
       memory.knowledge.note_outdated(*item.subject);
@@ -80,23 +83,27 @@ Result<bool> Batch::send(bool slow_start) {
     if (!is_refusal(error.code)) trouble = error;
     // A webhook that is down gives a 500, and the user needs to hear of that too.
     if (is_refusal(error.code) || error.status == 500) {
-      refused.try_emplace(item.errand, truncate(error.message, 1000));
+      refused.try_emplace(item.purpose, error).first->second.message =
+          truncate(error.message, 1000);
     }
   }
 
-  for (const Errand errand : errands_) {
-    if (!refused.contains(errand)) memory.refusals.erase(errand);
-  }
-  for (auto& [errand, message] : refused) {
-    Refusal& refusal = memory.refusals[errand];
+  const std::size_t lifted = std::erase_if(memory.refusals, [&](const auto& entry) {
+    return errands_.contains(entry.first.errand) && !still_paused_.contains(entry.first) &&
+           !refused.contains(entry.first);
+  });
+  if (lifted > 0) memory.timers.wake_in(Duration::zero());
+  for (auto& [purpose, error] : refused) {
+    Refusal& refusal = memory.refusals[purpose];
     if (refusal.failures == 0) {
-      log::warn(
-          "write refused",
-          {{"for", pass_.target.text()}, {"namespace", pass_.target.key.ns}, {"error", message}});
+      log::warn("write refused", {{"for", pass_.target.text()},
+                                  {"namespace", pass_.target.key.ns},
+                                  {"error", error.message}});
     }
-    refusal.message = std::move(message);
+    refusal.error = std::move(error);
     refusal.until = memory.timers.now() + refusal_backoff.delay(++refusal.failures);
-    memory.timers.reached(refusal.until);
+    // At once, so that the status tells of it.
+    memory.timers.wake_in(Duration::zero());
   }
   if (trouble) return fail(std::move(*trouble));
   return all_done;

@@ -23,7 +23,8 @@ enum class Errand {
   records,
   sets,
   adopt,
-  create,
+  create_worker,
+  create_pod,
   gate,
   update,
   remove,
@@ -33,8 +34,18 @@ enum class Errand {
   prune,
 };
 
+/// An errand, or the part of it that is refused and paused by itself.
+struct Purpose {
+  Purpose(Errand of, std::string part = {}) : errand(of), scope(std::move(part)) {}
+
+  Errand errand;
+  std::string scope;
+
+  auto operator<=>(const Purpose&) const = default;
+};
+
 struct Refusal {
-  std::string message;
+  Error error;
   int failures = 0;
   Instant until;
 };
@@ -50,7 +61,8 @@ struct Memory {
 
   Timers timers;
   std::set<std::string> fixed_pods;
-  std::map<Errand, Refusal> refusals;
+  std::set<std::string> departed;  ///< The UIDs of workers whose pod was seen terminating.
+  std::map<Purpose, Refusal> refusals;
   std::map<std::string, Instant> reported;  ///< When each status was last written, by UID.
 };
 
@@ -91,16 +103,17 @@ class Batch {
   Batch(Pass& pass, std::set<Errand> errands) : pass_(pass), errands_(std::move(errands)) {}
 
   /// Whether such a write would be sent now. `subject` is the object that it is conditional on.
-  bool allows(Errand errand, const Stamp* subject = nullptr);
+  bool allows(const Purpose& purpose, const Stamp* subject = nullptr);
   /// Does nothing unless `allows`. `subject` must last until `send`.
-  void add(Errand errand, Write write, const Stamp* subject = nullptr, Handler handler = {});
+  void add(const Purpose& purpose, Write write, const Stamp* subject = nullptr,
+           Handler handler = {});
 
   /// Fails if the server couldn't be asked. True if every write succeeded.
-  Result<bool> send(bool slow_start = false);
+  Result<bool> send();
 
  private:
   struct Item {
-    Errand errand;
+    Purpose purpose;
     const Stamp* subject;
     Handler handler;
   };
@@ -109,6 +122,8 @@ class Batch {
   std::set<Errand> errands_;
   std::vector<Write> writes_;
   std::vector<Item> items_;
+  std::set<Purpose> still_paused_;
+  std::set<Purpose> probed_;
   bool held_back_ = false;
 };
 

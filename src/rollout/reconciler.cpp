@@ -1,13 +1,13 @@
 #include "reconciler.h"
 
-#include <keelson/core/log.h>
+#include <fmt/format.h>
 
 #include "ownership.h"
 #include "plan/planner.h"
 #include "records.h"
 #include "reporting.h"
+#include "spec_in_force.h"
 #include "steps.h"
-#include "writes.h"
 
 namespace keelson::rollout {
 namespace {
@@ -15,40 +15,17 @@ namespace {
 // A cache that hasn't caught up by then never will, as after etcd was restored from a backup.
 constexpr std::chrono::minutes knowledge_lifetime{2};
 
-// What runs while the spec can't be used: the last one that could, paused. Updates that are under
-// way end in service, and lost replicas are replaced.
-Spec last_usable_spec(const Pass& pass) {
-  const Spec& written = pass.memory.spec;
-  Spec spec{.max_unavailable = written.max_unavailable,
-            .latest_percent = written.latest_percent,
-            .rounding = written.rounding,
-            .paused = true,
-            .timing = written.timing,
-            .ignored = written.ignored};
-  const Lineage& lineage = pass.stored.lineage;
-  if (lineage.versions.empty()) return spec;
-  for (const auto& [key, id] : lineage.versions[lineage.latest]) {
-    const auto size = pass.stored.sizes.find(key);
-    spec.shards.push_back({.key = key,
-                           .set_name = set_name_of(pass.target, key),
-                           .replicas = size == pass.stored.sizes.end() ? 0 : size->second,
-                           .max_unavailable = written.max_unavailable,
-                           .pod_template = {.id = id}});
-  }
-  return spec;
-}
-
-// Makes all that the spec needs before pods. Gives why the spec can't be used, or nothing.
-Result<std::optional<std::string>> prepare(Pass& pass) {
+// Makes all that the spec needs before pods.
+Result<std::optional<Obstacle>> prepare(Pass& pass) {
   const Spec& spec = pass.memory.spec;
-  if (!spec.error.empty()) return spec.error;
+  if (!spec.error.empty()) return Obstacle{spec.error};
   // Shards that are in the ledger have passed this check.
   if (!std::ranges::all_of(spec.shards, [&](const ShardSpec& shard) {
         return pass.stored.sizes.contains(shard.key);
       })) {
-    if (auto foreign = find_foreign_workers(gather(pass, spec))) return foreign;
+    if (auto foreign = find_foreign_workers(gather(pass, spec))) return Obstacle{*foreign};
   }
-  if (auto refused = KEELSON_TRY(admit_templates(pass))) return refused;
+  if (auto obstacle = KEELSON_TRY(admit_templates(pass))) return obstacle;
   KEELSON_TRY(maintain_sets(pass));
   KEELSON_TRY(extend_history(pass));
   return std::nullopt;
@@ -66,17 +43,30 @@ Surroundings surroundings_of(const Pass& pass,
   return around;
 }
 
-Result<> tidy_up(Pass& pass, const Survey& found, const std::vector<Shared<Document>>& removed) {
-  Batch batch(pass, {Errand::remove_sets});
-  for (const Shared<Document>& set : removed) {
-    if (set->terminating) continue;
-    // Of all that we delete, only this can't be undone by a later pass.
-    KEELSON_TRY(pass.confirm(true));
-    batch.add(Errand::remove_sets, writes::delete_by_uid(rolling_sets(), *set), set.get(),
-              pass.on_deleted(set));
+// Brings the ledger's headway up to date, and says whether there has been none for too long.
+bool is_overdue(Pass& pass, const Findings& findings, Ledger& ledger) {
+  Ledger::Headway now{.since = findings.now};
+  std::int64_t size = 0;
+  bool busy = !findings.refused.empty();
+  for (std::size_t index = 0; index < findings.current_shards().size(); ++index) {
+    now.distance += findings.plan.shards[index].distance;
+    size += findings.survey.shards[index].size;
+    busy = busy || findings.shards[index].wait == Wait::own_pods;
   }
-  KEELSON_TRY(batch.send());
+  if (!busy || findings.paused) return false;
 
+  now.course = fmt::format("{}/{}{}", pass.root->generation, size,
+                           findings.plan.merging_into ? "/merging" : "");
+  const std::optional<Ledger::Headway>& before = pass.stored.headway;
+  const bool closer = !before || before->course != now.course || now.distance < before->distance;
+  ledger.headway = closer ? now : *before;
+  const Timing& timing = findings.spec.timing;
+  return pass.memory.timers.reached(ledger.headway->since + timing.deadline + timing.min_ready +
+                                    timing.drain_delay);
+}
+
+Result<> tidy_up(Pass& pass, const Survey& found) {
+  KEELSON_TRY(delete_removed_sets(pass));
   std::set<std::string_view> in_use;
   for (const ShardSurvey& shard : found.shards)
     in_use.insert(shard.forms.begin(), shard.forms.end());
@@ -85,9 +75,12 @@ Result<> tidy_up(Pass& pass, const Survey& found, const std::vector<Shared<Docum
 
 Result<> run(Pass& pass, EventRecorder& events) {
   Memory& memory = pass.memory;
-  const std::optional<std::string> invalid = KEELSON_TRY(prepare(pass));
-  const Spec fallback = invalid ? last_usable_spec(pass) : Spec();
-  const Spec& spec = invalid ? fallback : memory.spec;
+  const std::optional<Obstacle> obstacle = KEELSON_TRY(prepare(pass));
+  const auto removed = obstacle ? std::vector<Shared<Document>>() : removed_sets(pass);
+  std::optional<Spec> amended;
+  if (obstacle) amended = last_usable_spec(pass);
+  if (!removed.empty()) amended = with_retiring_shards(pass, removed);
+  const Spec& spec = amended ? *amended : memory.spec;
   const std::vector<Holdings> holdings = gather(pass, spec);
   if (KEELSON_TRY(adopt_workers(pass, holdings))) return {};
 
@@ -96,32 +89,30 @@ Result<> run(Pass& pass, EventRecorder& events) {
   Survey found = survey(spec, pass.stored, holdings, around, memory.timers);
   const Plan decided = plan(found.group);
   Steps steps(pass, found, around);
-  steps.announce(decided);
+  KEELSON_TRY(steps.announce(decided));
 
-  const auto removed = invalid ? std::vector<Shared<Document>>() : removed_sets(pass, spec);
-  Findings findings{
-      .target = pass.target,
-      .spec = spec,
-      .survey = found,
-      .plan = decided,
-      .invalid = invalid,
-      .paused = memory.spec.paused,
-      .refused = memory.refusals.empty() ? "" : memory.refusals.begin()->second.message,
-      .removed_shards = removed.size(),
-      .now = memory.timers.wall()};
+  Findings findings{.target = pass.target,
+                    .spec = spec,
+                    .survey = found,
+                    .plan = decided,
+                    .obstacle = obstacle,
+                    .paused = memory.spec.paused,
+                    .removed_shards = removed.size(),
+                    .now = memory.timers.wall()};
+  if (!memory.refusals.empty()) findings.refused = memory.refusals.begin()->second.error.message;
   for (std::size_t index = 0; index < found.shards.size(); ++index) {
-    findings.shards.push_back(ShardReport::of(found, decided, index, spec.timing, memory.timers));
+    findings.shards.push_back(ShardReport::of(found, decided, index));
   }
+  findings.overdue = is_overdue(pass, findings, found.ledger);
 
   if (!KEELSON_TRY(report_root(pass, findings, steps.need_ledger(), events))) return {};
   KEELSON_TRY(steps.take());
   KEELSON_TRY(report_shards(pass, findings));
 
-  if (!spec.paused && std::ranges::all_of(findings.shards, &ShardReport::complete)) {
-    memory.fixed_pods.clear();
-    KEELSON_TRY(tidy_up(pass, found, removed));
-  }
-  return {};
+  if (spec.paused || !std::ranges::all_of(findings.current_shards(), &ShardReport::complete))
+    return {};
+  memory.fixed_pods.clear();
+  return tidy_up(pass, found);
 }
 
 }  // namespace

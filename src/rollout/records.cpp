@@ -18,7 +18,7 @@ std::vector<Shared<RevisionFacts>> history_of(std::vector<Shared<RevisionFacts>>
 
 }  // namespace
 
-Result<std::optional<std::string>> admit_templates(Pass& pass) {
+Result<std::optional<Obstacle>> admit_templates(Pass& pass) {
   std::set<std::string_view> known;
   const auto revisions = pass.memory.knowledge.revisions(*pass.root);
   for (const auto& revision : revisions) {
@@ -52,7 +52,11 @@ Result<std::optional<std::string>> admit_templates(Pass& pass) {
   if (refusal == pass.memory.refusals.end()) {
     return fail(Code::unavailable, "the templates could not be checked");
   }
-  return refusal->second.message;
+  // A webhook that is down, or a service account that is still being made, is no fault of the spec.
+  const Error& error = refusal->second.error;
+  return Obstacle{error.message,
+                  error.code == Code::invalid ||
+                      error.message.find("violates PodSecurity") != std::string::npos};
 }
 
 Result<> extend_history(Pass& pass) {

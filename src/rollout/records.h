@@ -11,10 +11,16 @@ namespace keelson::rollout {
 
 inline constexpr std::size_t history_limit = 10;
 
+/// Why a spec is not being followed.
+struct Obstacle {
+  std::string message;
+  bool invalid = true;  ///< Otherwise it may pass without a change of the spec.
+};
+
 /// Has the server check each template of the spec that is not on record, and then records it. A
 /// template on record is therefore one that pods can be made from. Gives why the spec can't be
 /// used yet, or nothing.
-Result<std::optional<std::string>> admit_templates(Pass& pass);
+Result<std::optional<Obstacle>> admit_templates(Pass& pass);
 
 /// Adds the spec's version to the history, if it is not the newest entry.
 Result<> extend_history(Pass& pass);

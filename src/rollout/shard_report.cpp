@@ -88,8 +88,7 @@ Json versions_of(const Group& group, const Shard& shard, const ShardSurvey& foun
 
 }  // namespace
 
-ShardReport ShardReport::of(const Survey& survey, const Plan& plan, std::size_t index,
-                            const Timing& timing, Timers& timers) {
+ShardReport ShardReport::of(const Survey& survey, const Plan& plan, std::size_t index) {
   const Shard& shard = survey.group.shards[index];
   const ShardSurvey& found = survey.shards[index];
   const std::size_t latest = shard.form_of[survey.group.latest];
@@ -101,7 +100,9 @@ ShardReport ShardReport::of(const Survey& survey, const Plan& plan, std::size_t 
     const Replica& replica = shard.replicas[member];
     const Shared<PodFacts>& pod = found.members[member].pod;
     report.workers += found.members[member].worker ? 1 : 0;
-    if (pod && report.problem.empty() && !pod->problem.empty()) {
+    // What ails a pod that is about to be updated says nothing about the update.
+    const bool stays = replica.form == latest || plan.shards[index].goal < found.size;
+    if (pod && stays && report.problem.empty() && !pod->problem.empty()) {
       report.problem = fmt::format("pod {}: {}", pod->key.name, pod->problem);
     }
     if (!is_live(replica)) {
@@ -113,21 +114,13 @@ ShardReport ShardReport::of(const Survey& survey, const Plan& plan, std::size_t 
     report.updated += replica.form == latest ? 1 : 0;
     report.ready += replica.ready ? 1 : 0;
     report.available += replica.available ? 1 : 0;
-    if (!pod) continue;
-    report.allocated += pod->node.empty() ? 0 : 1;
-    const bool late = !pod->ready && replica.stage != Stage::draining &&
-                      timers.reached(pod->since + timing.deadline);
-    if (late && report.overdue.empty()) {
-      report.overdue = fmt::format("pod {} has been unready for more than {}{}{}", pod->key.name,
-                                   format_duration(timing.deadline),
-                                   pod->problem.empty() ? "" : ": ", pod->problem);
-    }
+    report.allocated += pod && !pod->node.empty() ? 1 : 0;
   }
   report.surged = report.live > found.size;
   report.complete = found.set && lingering == 0 && report.live == found.size &&
                     report.updated == found.size && report.available == found.size;
 
-  if (report.wait == Wait::nothing && survey.group.paused && !report.complete) {
+  if (report.wait == Wait::nothing && shard.paused && !report.complete) {
     report.waiting = "paused";
   }
   if (!report.problem.empty()) report.waiting = report.problem;

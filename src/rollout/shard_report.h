@@ -23,13 +23,12 @@ struct ShardReport {
   Wait wait = Wait::nothing;
   std::string waiting;
   std::string problem;  ///< What some pod says is wrong with it.
-  std::string overdue;  ///< Which pod has been unready past the deadline.
+
   bool surged = false;
 
   Json entry;  ///< For `status.shards`.
 
-  static ShardReport of(const Survey& survey, const Plan& plan, std::size_t index,
-                        const Timing& timing, Timers& timers);
+  static ShardReport of(const Survey& survey, const Plan& plan, std::size_t index);
 };
 
 }  // namespace keelson::rollout

@@ -23,6 +23,9 @@ struct ShardSpec {
   Amount max_surge;
   PodTemplate pod_template;
 
+  /// It has left the spec. Until it is deleted it is kept as it is, and counts for nothing.
+  bool retiring = false;
+
   // For a group's shard: what its RollingSet gets.
   Json set_metadata;
   Json set_spec;     ///< All but `replicas`.

@@ -26,14 +26,17 @@ double percent_of(double share) { return std::floor(share * 1000 + 1e-6) / 10; }
 // A service that is coming up for the first time is not there just because one shard is.
 double capacity_of(const Findings& findings) {
   if (findings.shards.empty()) return 0;
-  if (findings.survey.ledger.established) return findings.plan.capacity;
+  if (findings.survey.ledger.established && !findings.paused) return findings.plan.capacity;
   Group whole = findings.survey.group;
-  for (Shard& shard : whole.shards) shard.counted = true;
+  for (std::size_t index = 0; index < findings.current_shards().size(); ++index) {
+    whole.shards[index].size = findings.survey.shards[index].size;
+    if (!findings.survey.ledger.established) whole.shards[index].counted = true;
+  }
   return Tally(whole, [](const Replica& replica) { return replica.available; }).capacity();
 }
 
-const ShardReport* first_with(Reports shards, std::string ShardReport::* field) {
-  const auto found = std::ranges::find_if(shards, [&](auto& of) { return !(of.*field).empty(); });
+const ShardReport* first_failing(Reports shards) {
+  const auto found = std::ranges::find_if(shards, [](auto& of) { return !of.problem.empty(); });
   return found == shards.end() ? nullptr : &*found;
 }
 
@@ -51,17 +54,24 @@ Condition progress_of(const Findings& findings, Reports shards, bool complete, c
   const std::string updated =
       fmt::format("{} of {} replicas are on the newest version", sum(shards, &ShardReport::updated),
                   sum(shards, &ShardReport::live));
-  if (findings.invalid) return stopped("InvalidSpec", *findings.invalid);
+  const ShardReport* failing = first_failing(shards);
+  const auto busy = std::ranges::find(shards, Wait::own_pods, &ShardReport::wait);
+  if (findings.invalid()) return stopped("InvalidSpec", findings.obstacle->message);
   if (complete) return stopped("Complete", updated);
+  if (findings.overdue && (!findings.refused.empty() || busy != shards.end())) {
+    const std::string why =
+        !findings.refused.empty() ? findings.refused
+        : failing != nullptr
+            ? failing->problem
+            : fmt::format("shard {}: {}", busy->entry["name"].string_or(), busy->waiting);
+    return stopped(
+        "ProgressDeadlineExceeded",
+        fmt::format("no progress for {}: {}", format_duration(findings.spec.timing.deadline), why));
+  }
   if (!findings.refused.empty()) return stopped("WriteRefused", findings.refused);
   if (findings.paused) return stopped("Paused", updated);
-  if (const auto* shard = first_with(shards, &ShardReport::overdue)) {
-    return stopped("ProgressDeadlineExceeded", shard->overdue);
-  }
-  if (const auto* shard = first_with(shards, &ShardReport::problem)) {
-    return stopped("PodsFailing", shard->problem);
-  }
-  if (any_waits(shards, Wait::own_pods) || any_waits(shards, Wait::other_shard)) {
+  if (failing != nullptr) return stopped("PodsFailing", failing->problem);
+  if (busy != shards.end() || any_waits(shards, Wait::other_shard)) {
     if (findings.plan.merging_into) {
       return {"Progressing", true, "MergingVersions",
               "the budgets leave no room for this many versions, so the old ones become one first"};
@@ -82,13 +92,15 @@ Condition progress_of(const Findings& findings, Reports shards, bool complete, c
   if (!findings.spec.latest_percent) {
     return stopped("LatestPercentUnset", std::string(latest_percent_unset));
   }
-  return stopped("CanaryReached",
-                 fmt::format("{}, for a share of {}%", updated, *findings.spec.latest_percent));
+  return stopped(
+      "CanaryReached",
+      fmt::format("{}, for a share of {}%{}", updated, *findings.spec.latest_percent,
+                  findings.removed_shards > 0 ? "; removed shards stay until it is complete" : ""));
 }
 
 // What groups and sets have in common. Only the conditions of `object` are carried over.
 Json common_status(const Document& object, const Findings& findings, Reports shards, bool complete,
-                   bool holds_floor) {
+                   bool holds_floor, bool retiring = false) {
   Json status = Json::object({{"observedGeneration", object.generation},
                               {"complete", complete},
                               {"replicas", sum(shards, &ShardReport::live)},
@@ -108,12 +120,19 @@ Json common_status(const Document& object, const Findings& findings, Reports sha
     remove_condition(status, type);
   };
   const Condition progress =
-      progress_of(findings, shards, complete, find_condition(object.status(), "Progressing"));
+      retiring
+          ? Condition{"Progressing", false, "Retiring",
+                      "its shard has left the group, and is deleted once the others are complete"}
+          : progress_of(findings, shards, complete, find_condition(object.status(), "Progressing"));
   set(progress);
   set({"Complete", complete, progress.reason, complete ? progress.message : ""});
   set({"Available", holds_floor, holds_floor ? "AtOrAboveFloor" : "BelowFloor"});
-  set({"SpecValid", !findings.invalid, findings.invalid ? "InvalidSpec" : "Accepted",
-       findings.invalid.value_or("")});
+  if (const auto& obstacle = findings.obstacle) {
+    set({"SpecValid", obstacle->invalid ? std::optional(false) : std::nullopt,
+         obstacle->invalid ? "InvalidSpec" : "NotChecked", obstacle->message});
+  } else {
+    set({"SpecValid", true, "Accepted"});
+  }
   flag(!findings.spec.latest_percent, "Held", "LatestPercentUnset",
        std::string(latest_percent_unset));
   flag(!findings.spec.ignored.empty(), "FieldsIgnored", "NoEffect",
@@ -136,8 +155,8 @@ Json set_status(const Document& set, const Findings& findings, std::size_t index
   const ShardReport& shard = findings.shards[index];
   const int size = findings.survey.shards[index].size;
   const bool serves = shard.available >= std::ceil(size * findings.plan.floor - 1e-9);
-  Json status =
-      common_status(set, findings, {&shard, 1}, shard.complete && !findings.invalid, serves);
+  Json status = common_status(set, findings, {&shard, 1}, shard.complete && !findings.obstacle,
+                              serves, findings.survey.shards[index].spec->retiring);
   status["workers"] = shard.workers;
   status["availableReplicas"] = shard.ready;
   status["unavailableReplicas"] = std::max(0, size - shard.ready);
@@ -158,24 +177,32 @@ Json set_status(const Document& set, const Findings& findings, std::size_t index
 }
 
 Json group_status(const Document& root, const Findings& findings, double capacity) {
-  const bool complete = !findings.invalid && findings.removed_shards == 0 &&
+  const bool complete = !findings.obstacle && findings.removed_shards == 0 &&
                         std::ranges::all_of(findings.shards, &ShardReport::complete);
   const bool holds_floor = !findings.shards.empty() && capacity >= findings.plan.floor - 1e-9;
-  Json status = common_status(root, findings, findings.shards, complete, holds_floor);
+  Json status = common_status(root, findings, findings.current_shards(), complete, holds_floor);
   if (findings.target.kind == Target::Kind::rolling_set) return status;
 
   status["phase"] = complete ? "Running" : "Rolling";
-  status["shardGroupVersion"] = version_name(findings.target, findings.spec.version());
+  Version version;
   for (const ShardSpec& shard : findings.spec.shards) {
+    if (shard.retiring) continue;
+    version[shard.key] = shard.pod_template.id;
     status["shardNames"].push_back(shard.set_name);
     if (findings.survey.ledger.counted.contains(shard.key)) {
       status["onceCompletedShardNames"].push_back(shard.set_name);
     }
   }
+  status["shardGroupVersion"] = version_name(findings.target, version);
   return status;
 }
 
 }  // namespace
+
+Reports Findings::current_shards() const {
+  return Reports(shards).first(
+      static_cast<std::size_t>(std::ranges::count(spec.shards, false, &ShardSpec::retiring)));
+}
 
 Json root_status(const Document& root, const Findings& findings) {
   const double capacity = capacity_of(findings);

@@ -8,6 +8,7 @@
 #include <keelson/core/json.h>
 
 #include "facts.h"
+#include "records.h"
 #include "shard_report.h"
 #include "spec.h"
 #include "survey.h"
@@ -20,12 +21,16 @@ struct Findings {
   const Spec& spec;
   const Survey& survey;
   const Plan& plan;
-  std::vector<ShardReport> shards;
-  std::optional<std::string> invalid;  ///< Why the spec is not being followed.
-  bool paused = false;                 ///< By the user, and not because of that.
-  std::string refused;                 ///< What the server said to a write.
-  std::size_t removed_shards = 0;      ///< Those that still have a set.
+  std::vector<ShardReport> shards;  ///< Those that are retiring come last.
+  std::optional<Obstacle> obstacle;
+  bool paused = false;             ///< By the user, and not because of that.
+  bool overdue = false;            ///< It has come no closer to its end for too long.
+  std::string refused;             ///< What the server said to a write.
+  std::size_t removed_shards = 0;  ///< Those that still have a set.
   Time now;
+
+  [[nodiscard]] std::span<const ShardReport> current_shards() const;
+  [[nodiscard]] bool invalid() const { return obstacle && obstacle->invalid; }
 };
 
 /// The status of a group or a lone set, without its ledger. It has no field that changes with time

@@ -11,34 +11,56 @@
 
 namespace keelson::rollout {
 
-void Steps::announce(const Plan& plan) {
+Result<> Steps::announce(const Plan& plan) {
   for (std::size_t index = 0; index < survey_.shards.size(); ++index) {
     const ShardSurvey& shard = survey_.shards[index];
     for (std::size_t member = 0; member < shard.members.size(); ++member) {
       const Member& each = shard.members[member];
+      if (each.pod && each.worker && each.pod->terminating)
+        pass_.memory.departed.insert(each.worker->uid);
       if (each.pod) continue;
       const std::size_t form = survey_.group.shards[index].replicas[member].form;
       births_.push_back({&shard, &template_of(shard.forms[form]), each.unborn_name, each.worker});
     }
-    // Only a ledger that is still the latest proves that nobody is about to give these a pod.
-    for (const Shared<WorkerFacts>& worker : shard.vacant) {
-      if (!changes_.allows(Errand::remove, worker.get())) continue;
-      deletes_workers_ = true;
-      changes_.add(Errand::remove, writes::delete_by_uid(worker_nodes(), *worker), worker.get(),
-                   pass_.on_deleted(worker));
-    }
+    for (const Shared<WorkerFacts>& worker : shard.vacant) KEELSON_TRY(retire(worker));
   }
   for (const Shared<PodFacts>& pod : survey_.in_doubt) {
     changes_.add(Errand::update, writes::fence_pod(*pod), pod.get());
   }
   for (const Step& step : plan.steps) announce(step);
+  return {};
+}
+
+Result<> Steps::retire(const Shared<WorkerFacts>& worker) {
+  if (!changes_.allows(Errand::remove, worker.get())) return {};
+  // A pod that vanished without terminating may only have lost its label, to be looked at in peace.
+  Propagation propagation = Propagation::background;
+  if (pass_.memory.departed.erase(worker->uid) == 0) {
+    const auto pod =
+        pass_.client.get(core::v1::Pod::resource(),
+                         {worker->key.ns, pod_name(worker->key.name, worker->uid)}, {}, pass_.stop);
+    if (!pod && pod.error().code != Code::not_found) return fail(pod.error());
+    if (pod) propagation = Propagation::orphan;
+  }
+  // Only a ledger that is still the latest proves that nobody is about to give it a pod.
+  deletes_workers_ = true;
+  changes_.add(Errand::remove, writes::delete_by_uid(worker_nodes(), *worker, propagation),
+               worker.get(), pass_.on_deleted(worker));
+  return {};
 }
 
 void Steps::announce(const Step& step) {
   const ShardSurvey& shard = survey_.shards[step.shard];
   Ledger& ledger = survey_.ledger;
   if (step.verb == Verb::create) {
-    if (ledger.creating.size() < Ledger::max_intents) announce_birth(shard, step.form);
+    // Intents that the server keeps refusing must not use up every other shard's turn.
+    const auto alike = [&](const Ledger::Creating& intent) {
+      return intent.shard == shard.spec->key && intent.template_id == shard.forms[step.form];
+    };
+    if (ledger.creating.size() < Ledger::max_intents ||
+        (!pass_.memory.refusals.empty() && std::ranges::none_of(ledger.creating, alike))) {
+      announce_birth(shard, step.form);
+    }
     return;
   }
   const Member& member = shard.members[step.replica];
@@ -61,13 +83,13 @@ void Steps::announce(const Step& step) {
   } else if (step.verb == Verb::open) {
     changes_.add(Errand::gate, writes::set_gate(pod, true, now), &pod);
   } else if (step.verb == Verb::remove) {
-    changes_.add(Errand::remove, writes::delete_pod(pod), &pod);
+    changes_.add(Errand::remove, writes::delete_unchanged(core::v1::Pod::resource(), pod), &pod);
   } else {
     const auto replace_if_refused = [this, &pod](const Result<Object>& answer) {
       if (!failed_with(answer, Code::invalid) && !failed_with(answer, Code::forbidden))
         return false;
       pass_.memory.fixed_pods.insert(pod.uid);
-      pass_.memory.timers.reached(pass_.memory.timers.now() + Duration(1));
+      pass_.memory.timers.wake_in(Duration::zero());
       return true;
     };
     changes_.add(Errand::update,
@@ -97,10 +119,14 @@ Result<> Steps::take() {
 }
 
 Result<> Steps::give_birth() {
-  Batch workers(pass_, {});
+  // What the server refuses for one shard's template must not hold up any other.
+  const auto scope_of = [](const Birth& birth) {
+    return birth.shard->spec->key + "/" + birth.pod_template->id;
+  };
+  Batch workers(pass_, {Errand::create_worker});
   for (Birth& birth : births_) {
-    if (birth.worker || !workers.allows(Errand::create)) continue;
-    workers.add(Errand::create,
+    if (birth.worker || !workers.allows({Errand::create_worker, scope_of(birth)})) continue;
+    workers.add({Errand::create_worker, scope_of(birth)},
                 writes::create_worker(*birth.shard->set, birth.name, *birth.pod_template), nullptr,
                 [&birth](const Result<Object>& answer) {
                   if (answer)
@@ -108,15 +134,15 @@ Result<> Steps::give_birth() {
                   return false;
                 });
   }
-  if (!KEELSON_TRY(workers.send(true))) return {};
+  KEELSON_TRY(workers.send());
 
-  Batch pods(pass_, {Errand::create});
+  Batch pods(pass_, {Errand::create_pod});
   for (const Birth& birth : births_) {
-    if (!pods.allows(Errand::create)) break;
-    pods.add(Errand::create,
+    if (!birth.worker || !pods.allows({Errand::create_pod, scope_of(birth)})) continue;
+    pods.add({Errand::create_pod, scope_of(birth)},
              writes::create_pod(*birth.shard->set, *birth.worker, *birth.pod_template));
   }
-  KEELSON_TRY(pods.send(true));
+  KEELSON_TRY(pods.send());
   return {};
 }
 

@@ -18,7 +18,7 @@ class Steps {
         changes_(pass, {Errand::gate, Errand::update, Errand::remove}) {}
 
   /// Chooses the steps that can be taken now, and enters them in the survey's ledger.
-  void announce(const Plan& plan);
+  Result<> announce(const Plan& plan);
 
   /// Whether the ledger must be written first, even if it is unchanged.
   [[nodiscard]] bool need_ledger() const { return deletes_workers_; }
@@ -34,6 +34,7 @@ class Steps {
   };
 
   void announce(const Step& step);
+  Result<> retire(const Shared<WorkerFacts>& worker);
   void announce_birth(const ShardSurvey& shard, std::size_t form);
   [[nodiscard]] const PodTemplate& template_of(const std::string& id) const;
   Result<> give_birth();

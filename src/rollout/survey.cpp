@@ -55,16 +55,19 @@ class Surveyor {
         ShardSurvey{.spec = &spec, .set = holdings.set, .size = size_of(spec, holdings.set.get())});
     Shard& shard = result_.group.shards.emplace_back(Shard{
         .size = found.size, .max_unavailable = spec.max_unavailable, .max_surge = spec.max_surge});
-    if (spec_.paused) {
+    shard.paused = spec_.paused || spec.retiring;
+    int& recorded = result_.ledger.sizes[spec.key] = found.size;
+    if (shard.paused) {
       const auto earlier = stored_.sizes.find(spec.key);
-      shard.size = earlier == stored_.sizes.end() ? 0 : std::min(shard.size, earlier->second);
+      recorded = earlier == stored_.sizes.end() ? 0 : earlier->second;
+      shard.size = std::min(shard.size, recorded);
     }
-    result_.ledger.sizes[spec.key] = shard.size;
     add_replicas(holdings, found, shard);
 
     const auto ready = std::ranges::count(shard.replicas, true, &Replica::ready);
     shard.counted = stored_.counted.contains(spec.key) || (found.size > 0 && ready >= found.size);
     if (shard.counted) result_.ledger.counted.insert(spec.key);
+    shard.counted = shard.counted && !spec.retiring;
 
     std::vector<int> pods(found.forms.size());
     for (const Replica& replica : shard.replicas) pods[replica.form] += is_live(replica) ? 1 : 0;
@@ -79,15 +82,13 @@ class Surveyor {
     group.latest_percent = spec_.latest_percent.value_or(0);
     group.rounding = spec_.rounding;
     group.drain_order = spec_.drain_order;
-    group.paused = spec_.paused;
 
     result_.ledger.sequence = stored_.sequence;
     if (group.shards.empty()) return std::move(result_);
     result_.ledger.established =
-        stored_.established ||
-        std::ranges::all_of(group.shards, [](const Shard& shard) { return shard.counted; });
+        stored_.established || result_.ledger.counted.size() == group.shards.size();
     const Lineage& lineage = result_.ledger.lineage = advance(
-        stored_.lineage, spec_.version(), census_, group.paused || group.latest_percent < 100);
+        stored_.lineage, spec_.version(), census_, spec_.paused || group.latest_percent < 100);
     group.versions = lineage.versions.size();
     group.latest = lineage.latest;
     for (std::size_t index = 0; index < group.shards.size(); ++index) {

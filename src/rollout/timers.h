@@ -36,9 +36,9 @@ class Timers {
   /// When the next pass is due.
   [[nodiscard]] std::optional<Duration> wake() const { return wake_; }
 
- private:
   void wake_in(Duration left);
 
+ private:
   template <class T>
   struct PerPod {
     std::unordered_map<std::string, T> current;

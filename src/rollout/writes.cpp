@@ -205,14 +205,13 @@ Write fence_pod(const PodFacts& pod) {
   return Write::patch(pods(), pod.key, Patch::merge(std::move(patch)));
 }
 
-Write delete_pod(const PodFacts& pod) {
-  return Write::remove(pods(), pod.key,
-                       {.uid = pod.uid, .resource_version = std::to_string(pod.version)});
+Write delete_unchanged(const Resource& resource, const Stamp& object) {
+  return Write::remove(resource, object.key,
+                       {.uid = object.uid, .resource_version = std::to_string(object.version)});
 }
 
-Write delete_by_uid(const Resource& resource, const Stamp& object) {
-  return Write::remove(resource, object.key,
-                       {.uid = object.uid, .propagation = Propagation::background});
+Write delete_by_uid(const Resource& resource, const Stamp& object, Propagation propagation) {
+  return Write::remove(resource, object.key, {.uid = object.uid, .propagation = propagation});
 }
 
 }  // namespace keelson::rollout::writes

@@ -30,10 +30,11 @@ Write create_pod(const Document& set, const WorkerFacts& worker, const PodTempla
 Write set_gate(const PodFacts& pod, bool open, Time now);
 Write update_pod(const PodFacts& pod, const PodTemplate& from, const PodTemplate& to, Time now);
 Write fence_pod(const PodFacts& pod);
-/// With the pod's own grace period.
-Write delete_pod(const PodFacts& pod);
+/// A pod gets its own grace period.
+Write delete_unchanged(const Resource& resource, const Stamp& object);
 
 /// For what no later state of it would save.
-Write delete_by_uid(const Resource& resource, const Stamp& object);
+Write delete_by_uid(const Resource& resource, const Stamp& object,
+                    Propagation propagation = Propagation::background);
 
 }  // namespace keelson::rollout::writes

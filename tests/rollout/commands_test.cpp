@@ -71,8 +71,10 @@ TEST_F(Commands, status_fails_past_the_deadline_and_undo_heals_the_rollout) {
   roll("index:2");
   const Output status = keelson({"rollout", "status", "sg/g"});
   EXPECT_EQ(status.status.code, 1);
-  EXPECT_THAT(status.err, HasSubstr("ProgressDeadlineExceeded: pod g.a-"));
+  EXPECT_THAT(status.err,
+              HasSubstr("ProgressDeadlineExceeded: no progress for 2s: shard a: 1 restarting"));
   EXPECT_EQ(keelson({"rollout", "undo", "sg/g"}).status.code, 0);
+  EXPECT_EQ(keelson({"rollout", "status", "sg/g"}).status.code, 0) << "the fix starts afresh";
   EXPECT_TRUE(completes_on("index:1"));
   EXPECT_THAT(kubectl({"get", "events"}), ContainsRegex("Warning +ProgressDeadlineExceeded"));
 }

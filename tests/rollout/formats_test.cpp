@@ -45,6 +45,7 @@ TEST(Formats, a_template_record_of_format_1_opens) {
 TEST(Formats, a_ledger_of_format_1_opens_whole_and_a_later_format_is_refused) {
   Json status = parsed(R"({"ledger": {"format": 1, "sequence": 9, "latest": 1, "counted": ["a"],
       "established": true,
+      "headway": {"course": "2/4", "distance": 3, "since": "2026-01-02T03:04:05Z"},
       "versions": [{"a": "x"}, {"a": "y"}], "sizes": {"a": 4},
       "closing": [{"uid": "u", "resourceVersion": "77"}],
       "creating": [{"shard": "a", "worker": "g.a-0123abcd-a", "version": "y"}]}})");

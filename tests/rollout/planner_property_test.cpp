@@ -58,7 +58,7 @@ void edit_the_spec(World& world) {
   } else if (edit <= 7) {
     any_shard(world).size = world.pick(0, 24);
   } else if (edit == 8) {
-    world.spec.paused = !world.spec.paused;
+    world.paused = !world.paused;
   } else if (world.shards.size() < 6) {
     World::ShardState added = any_shard(world);
     world.shards.push_back(
@@ -112,7 +112,7 @@ TEST(PlannerProperty, guarantees_hold_through_any_edits_and_failures_and_a_fix_c
     live_through_trouble(world);
 
     evict_unreachable(world);
-    world.spec.paused = false;
+    world.paused = false;
     world.spec.latest_percent = 100;
     world.set_build(world.new_build({.shape = world.pick(0, 1)}));
     const std::string before = world.describe();

@@ -117,6 +117,33 @@ TEST_F(Planner, going_back_to_the_stable_template_ignores_the_canary_share) {
   EXPECT_EQ(world.count(1, 0), 6);
 }
 
+TEST_F(Planner, undoing_a_canary_returns_to_the_version_that_had_taken_over) {
+  world.start({10}, percent(20), percent(0));
+  world.spec.latest_percent = 90;
+  const std::size_t second = roll();
+  ASSERT_TRUE(world.settle());
+  world.spec.latest_percent = 10;
+  roll();
+  ASSERT_TRUE(world.settle());
+  world.set_build(second);
+  ASSERT_TRUE(world.settle());
+  EXPECT_EQ(world.count(0, second), 10);
+}
+
+TEST_F(Planner, going_back_to_an_earlier_canary_removes_the_later_one_and_keeps_to_the_share) {
+  world.start({10}, percent(20), percent(0));
+  world.spec.drain_order = DrainOrder::oldest_first;
+  world.spec.latest_percent = 20;
+  const std::size_t second = roll();
+  ASSERT_TRUE(world.settle());
+  roll();
+  ASSERT_TRUE(world.settle());
+  world.set_build(second);
+  ASSERT_TRUE(world.settle());
+  EXPECT_EQ(world.count(0, second), 2);
+  EXPECT_EQ(world.count(0, 0), 8);
+}
+
 TEST_F(Planner, an_edit_reverted_while_pods_drain_restarts_nothing) {
   world.start({10}, percent(20), percent(0));
   roll();
@@ -142,7 +169,7 @@ TEST_F(Planner, a_pause_keeps_the_mix_and_still_replaces_lost_replicas) {
   world.spec.latest_percent = 40;
   const std::size_t build = roll();
   ASSERT_TRUE(world.settle());
-  world.spec.paused = true;
+  world.paused = true;
   world.spec.latest_percent = 100;
   for (const std::size_t lost : {build, std::size_t{0}}) {
     std::ranges::find(world.shards[0].pods, lost, &World::Pod::build)->stage = Stage::leaving;

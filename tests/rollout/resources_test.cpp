@@ -172,6 +172,62 @@ TEST_F(Resources, a_spent_quota_is_reported_and_creation_goes_on_when_it_is_rais
   EXPECT_TRUE(reaches("Complete"));
 }
 
+TEST_F(Resources, one_shards_refused_pods_hold_up_no_other_shard_and_reach_the_deadline) {
+  kubectl({"create", "quota", "cpu", "--hard=requests.cpu=1"});
+  Json manifest = group_manifest({{"a", 12}, {"b", 2}}, "100%");
+  const auto request = [](const char* cpu) {
+    return Json::object({{"requests", Json::object({{"cpu", cpu}})}});
+  };
+  edit_templates(manifest,
+                 [&](Json& pod) { pod["spec"]["containers"][0]["resources"] = request("10m"); });
+  deploy(manifest);
+  group["spec"]["processMatchTimeout"] = 2;
+  group["spec"]["shardTemplates"]["a"]["shardSpec"]["template"]["spec"]["containers"][0]
+       ["resources"] = request("2");
+  apply();
+  ASSERT_TRUE(reaches("ProgressDeadlineExceeded"));
+  EXPECT_THAT(message("Progressing"), HasSubstr("exceeded quota"));
+  kubectl({"delete", "pods", "-l", "rs-version-hash=g.b"});
+  EXPECT_TRUE(eventually([&] { return count("index:1", "b") == 2; }));
+}
+
+TEST_F(Resources, a_webhook_that_is_down_is_no_invalid_spec) {
+  deploy(group_manifest({{"a", 2}}, 1));
+  kubectl({"create", "-f", "-"}, R"(
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: down}
+webhooks:
+- name: down.keelson.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig: {service: {namespace: default, name: missing}}
+  rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
+  namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: )" +
+                                     ns() + "}}");
+  ASSERT_TRUE(eventually([&] {
+    return !test::kubectl({"-n", ns(), "run", "x", "--image=x", "--dry-run=server"}).status.ok();
+  }));
+  roll("index:2");
+  EXPECT_TRUE(reaches("WriteRefused"));
+  EXPECT_EQ(condition("SpecValid").get("status"), "Unknown");
+  kubectl({"delete", "validatingwebhookconfiguration", "down"});
+  EXPECT_TRUE(completes_on("index:2"));
+}
+
+TEST_F(Resources, a_pod_that_loses_its_label_is_released_and_replaced) {
+  deploy(group_manifest({{"a", 2}}, 1));
+  observer.reset();
+  const auto pod = pods().front();
+  const std::string name(pod.name());
+  kubectl({"label", "pod", name, "rs-version-hash-"});
+  EXPECT_TRUE(eventually([&] {
+    return kubectl({"get", "pod", name, "-o", "jsonpath={.metadata.ownerReferences}"}).empty() &&
+           count("index:1", "a") == 2;
+  }));
+  EXPECT_TRUE(test::consistently([&] { return pods().size() == 3; }));
+}
+
 TEST_F(Resources, a_new_group_is_not_available_until_every_shard_is) {
   controller = start_controller();
   group =

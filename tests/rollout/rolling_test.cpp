@@ -194,6 +194,39 @@ TEST_F(Rolling, a_lost_pod_is_replaced_and_one_on_an_unreachable_node_is_never_f
   EXPECT_TRUE(stays_quiet());
 }
 
+TEST_F(Rolling, a_removed_shard_is_kept_whole_during_a_canary_and_can_come_back) {
+  deploy(group_manifest({{"a", 4}, {"b", 4}}));
+  observer.reset();
+  group["spec"]["latestPercent"] = 50;
+  roll("index:2");
+  ASSERT_TRUE(reaches("CanaryReached"));
+  const Json both = group;
+  group["spec"]["shardTemplates"].erase("b");
+  apply();
+  ASSERT_TRUE(reaches("Retiring", "rollingset/g.b"));
+  const auto lost = pods("rs-version-hash=g.b").front();
+  kubectl({"delete", "pod", std::string(lost.name())});
+  EXPECT_TRUE(eventually([&] { return pods("rs-version-hash=g.b").size() == 4; }));
+
+  group = both;
+  apply();
+  ASSERT_TRUE(reaches("CanaryReached"));
+  EXPECT_EQ(count("index:2", "b"), 2);
+}
+
+TEST_F(Rolling, a_size_lowered_and_raised_during_a_pause_still_gets_its_lost_replicas_back) {
+  deploy(group_manifest({{"a", 3}}, 1));
+  observer.reset();
+  group["spec"]["paused"] = true;
+  for (const auto& [size, reason] : {std::pair(1, "Paused"), {3, "Complete"}}) {
+    group["spec"]["shardTemplates"]["a"]["shardSpec"]["replicas"] = size;
+    apply();
+    ASSERT_TRUE(reaches(reason));
+  }
+  kubectl({"delete", "pods", "--all"});
+  EXPECT_TRUE(eventually([&] { return pods().size() == 3; }));
+}
+
 TEST_F(Rolling, shards_come_and_go_and_a_removed_one_stays_until_the_rest_are_complete) {
   deploy(group_manifest({{"a", 3}, {"b", 3}}, 1));
   const auto before = restarts();

@@ -55,7 +55,7 @@ Group World::observe() {
       if (pod.stage != Stage::leaving) ++census[key][std::to_string(pod.build)];
     }
   }
-  lineage = advance(lineage, wanted, census, spec.paused || spec.latest_percent < 100);
+  lineage = advance(lineage, wanted, census, paused || spec.latest_percent < 100);
 
   Group group = spec;
   group.versions = lineage.versions.size();
@@ -63,7 +63,7 @@ Group World::observe() {
   for (std::size_t index = 0; index < shards.size(); ++index) {
     ShardState& state = shards[index];
     state.counted = state.counted || (state.size > 0 && serving(index, false) >= state.size);
-    Shard shard{state.size, state.max_unavailable, state.max_surge, state.counted};
+    Shard shard{state.size, state.max_unavailable, state.max_surge, state.counted, paused};
     for (const Build& build : builds) shard.forms.push_back({build.shape});
     for (std::size_t version = 0; version < group.versions; ++version) {
       shard.form_of.push_back(build_of(version, index));
@@ -86,6 +86,7 @@ Group World::observe() {
 
 Plan World::reconcile(double landing) {
   Plan result = plan(observe());
+  merging_ = result.merging_into.has_value();
   std::vector<Step> steps = result.steps;
   std::ranges::shuffle(steps, random_);
   for (const Step& step : steps) {
@@ -137,7 +138,7 @@ void World::judge_loss(std::size_t shard, bool warm_only, const Pod& before, Pod
   if (capacity(warm_only) < std::min(whole() - allowance(), capacity_before)) {
     violations.push_back("guarantee 2 in shard " + std::to_string(shard) + "\n" + describe());
   }
-  if (spec.paused) violations.emplace_back("a paused group closed a gate");
+  if (paused) violations.emplace_back("a paused group closed a gate");
 }
 
 void World::judge_gain(std::size_t shard, std::size_t build, bool creation) {
@@ -147,6 +148,16 @@ void World::judge_gain(std::size_t shard, std::size_t build, bool creation) {
   const int surge = std::max(round_up(state.max_surge, state.size), too_small ? 1 : 0);
   if (creation && std::ranges::count(state.pods, false, &Pod::unreachable) > state.size + surge) {
     violations.push_back("surge in shard " + std::to_string(shard) + "\n" + describe());
+  }
+
+  const auto first_version = [&](std::size_t of) {
+    std::size_t version = 0;
+    while (version < lineage.versions.size() && build_of(version, shard) != of) ++version;
+    return version;
+  };
+  // A merge moves whole versions, including a shard's part of one that has since been reverted.
+  if (!merging_ && first_version(build) > first_version(state.build)) {
+    violations.push_back("a version that was taken back spread\n" + describe());
   }
 
   if (build != state.build || build == build_of(0, shard)) return;

@@ -65,6 +65,7 @@ class World {
   std::vector<ShardState> shards;
   std::vector<Build> builds{Build{}};
   Group spec;  ///< All but its shards and versions.
+  bool paused = false;
   Lineage lineage;
   std::vector<std::string> violations;
   int created = 0;
@@ -81,6 +82,7 @@ class World {
   [[nodiscard]] int serving(std::size_t shard, bool warm_only) const;
 
   std::mt19937_64 random_;
+  bool merging_ = false;
 };
 
 }  // namespace keelson::rollout

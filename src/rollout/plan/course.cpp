@@ -64,14 +64,14 @@ bool lingers(const Group& group, const Tally& ready, std::size_t version) {
 std::optional<std::size_t> version_to_merge_into(const Group& group, const Tally& ready,
                                                  Allowance allowance, Versions old) {
   std::erase_if(old, [&](std::size_t version) { return !lingers(group, ready, version); });
-  if (old.size() < 2 || group.paused) return std::nullopt;
+  if (old.size() < 2) return std::nullopt;
 
   int some_size = 0;
   bool uneven = false;
   bool tight = false;
   bool moving = false;
   for (const Shard& shard : group.shards) {
-    if (!shard.counted || !changes(shard)) continue;
+    if (!shard.counted || shard.paused || !changes(shard)) continue;
     std::set<std::size_t> old_forms;
     for (const std::size_t version : old) old_forms.insert(shard.form_of[version]);
     old_forms.erase(shard.form_of[group.latest]);
@@ -82,6 +82,9 @@ std::optional<std::size_t> version_to_merge_into(const Group& group, const Tally
     moving = moving || live_on(shard, shard.form_of[group.latest]) < goal_of(group, shard);
   }
   if (!uneven || !tight || !moving) return std::nullopt;
+  // Nor may a version that has been taken back.
+  std::erase_if(old, [&](std::size_t version) { return version > group.latest; });
+  if (old.empty()) return std::nullopt;
   if (group.latest_percent == 100) return old.front();
   // An earlier canary must not spread just because a later one replaced it.
   if (std::ranges::min(old) == 0) return 0;
@@ -122,6 +125,36 @@ class Spread {
   std::vector<Lowest> lowest_;
 };
 
+std::size_t first_version_of(const Shard& shard, std::size_t form) {
+  return static_cast<std::size_t>(std::ranges::find(shard.form_of, form) - shard.form_of.begin());
+}
+
+// A form that came after the wanted one has been taken back, and must not spread.
+bool is_taken_back(const Shard& shard, std::size_t form, std::size_t wanted) {
+  const std::size_t first = first_version_of(shard, form);
+  return first < shard.form_of.size() && first > first_version_of(shard, wanted);
+}
+
+// Sets `heading.other` to the older form that misses a replica most, and gives by how much.
+double choose_other(const Shard& shard, const Tally& ready, const Spread& spread,
+                    const Versions& strongest_first, Heading& heading) {
+  double greatest_lag = -1;
+  for (const std::size_t version : strongest_first) {
+    const std::size_t form = shard.form_of[version];
+    if (shard.size == 0 || form == heading.wanted || !shard.forms[form].shape ||
+        is_taken_back(shard, form, heading.wanted)) {
+      continue;
+    }
+    // A version that serves nothing may be broken, whatever the other shards hold of it.
+    const double lag = ready.share(version) > 0 ? spread.lag(shard, version) : 0;
+    if (lag <= greatest_lag) continue;
+    greatest_lag = lag;
+    heading.other = form;
+    heading.other_is_older = true;
+  }
+  return greatest_lag;
+}
+
 }  // namespace
 
 Course course_of(const Group& group, const Tally& ready, Allowance allowance) {
@@ -132,34 +165,33 @@ Course course_of(const Group& group, const Tally& ready, Allowance allowance) {
   Course course;
   course.merging_into = version_to_merge_into(group, ready, allowance, strongest_first);
   for (const Shard& shard : group.shards) {
-    const bool merges = course.merging_into && shard.counted;
+    const bool merges = course.merging_into && shard.counted && !shard.paused;
     const std::size_t wanted = merges ? *course.merging_into : group.latest;
     Heading heading{.wanted = shard.form_of[wanted],
                     .goal = merges ? shard.size : goal_of(group, shard),
                     .other = shard.form_of[wanted],
                     .drain_rank = std::vector<std::size_t>(shard.forms.size())};
     for (std::size_t rank = 0; rank < drain_order.size(); ++rank) {
-      heading.drain_rank[shard.form_of[drain_order[rank]]] = rank + 1;
+      const std::size_t form = shard.form_of[drain_order[rank]];
+      heading.drain_rank[form] = is_taken_back(shard, form, heading.wanted) ? 0 : rank + 1;
     }
+    const double lag = choose_other(shard, ready, spread, strongest_first, heading);
+    const int on_wanted = live_on(shard, heading.wanted);
 
-    const auto first_wanted = static_cast<std::size_t>(
-        std::ranges::find(shard.form_of, heading.wanted) - shard.form_of.begin());
-    double greatest_lag = -1;
-    for (const std::size_t version : strongest_first) {
-      const std::size_t form = shard.form_of[version];
-      if (shard.size == 0 || form == heading.wanted || !shard.forms[form].shape) continue;
-      // A version that serves nothing may be broken, whatever the other shards hold of it.
-      const double lag = ready.share(version) > 0 ? spread.lag(shard, version) : 0;
-      if (lag <= greatest_lag) continue;
-      greatest_lag = lag;
-      heading.other = form;
-      heading.other_is_older = version < first_wanted;
-    }
-
-    // A pause keeps the mix as it is: a lost replica returns on the version that misses it.
-    if (group.paused && heading.other_is_older) {
-      const bool missed = spread.lag(shard, wanted) > greatest_lag;
-      heading.goal = std::min(heading.goal, live_on(shard, heading.wanted) + (missed ? 1 : 0));
+    if (heading.other_is_older && shard.paused) {
+      // A pause keeps the mix as it is: a lost replica returns on the version that misses it.
+      heading.goal = std::min(heading.goal, on_wanted + (spread.lag(shard, wanted) > lag ? 1 : 0));
+    } else if (heading.other_is_older && heading.goal < shard.size && on_wanted >= heading.goal &&
+               std::ranges::any_of(
+                   shard.replicas,
+                   [&](const Replica& replica) {
+                     return is_live(replica) && is_taken_back(shard, replica.form, heading.wanted);
+                   })) {
+      // The canary has its share, so what is left of a later one goes to the version before both.
+      std::swap(heading.wanted, heading.other);
+      heading.keep_on_other = heading.goal;
+      heading.goal = shard.size - heading.goal;
+      heading.other_is_older = false;
     }
     course.shards.push_back(std::move(heading));
   }

@@ -18,6 +18,7 @@ struct Heading {
   std::size_t other = 0;
   /// Whether `other` came before `wanted`, and so is the safer of the two.
   bool other_is_older = false;
+  int keep_on_other = 0;  ///< So many replicas of `other` stay, whatever else its side gives up.
   /// Forms with a lower rank give up their replicas first.
   std::vector<std::size_t> drain_rank;
 };

@@ -79,6 +79,11 @@ Lineage advance(const Lineage& known, const Version& wanted, const Census& censu
       versions.erase(versions.begin() + static_cast<std::ptrdiff_t>(index));
     }
   }
+  // Once another old version has taken all its places, that one is what a canary falls back on.
+  while (versions.size() > 2 && versions[0] != wanted && versions[1] != wanted &&
+         !is_needed(versions, 0, wanted, census)) {
+    versions.erase(versions.begin());
+  }
   const auto latest = std::ranges::find(versions, wanted) - versions.begin();
   return {std::move(versions), static_cast<std::size_t>(latest)};
 }

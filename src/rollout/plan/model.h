@@ -51,6 +51,7 @@ struct Shard {
   Amount max_unavailable;
   Amount max_surge;
   bool counted = true;  ///< It has been complete once, and so is part of the group's capacity.
+  bool paused = false;  ///< Nothing is taken down, and only lost replicas are created.
   std::vector<Form> forms;
   std::vector<std::size_t> form_of;  ///< For each version of the group, the form that serves it.
   std::vector<Replica> replicas;
@@ -67,7 +68,6 @@ struct Group {
   int latest_percent = 100;
   Rounding rounding = Rounding::ceil;
   DrainOrder drain_order = DrainOrder::least_first;
-  bool paused = false;
 };
 
 enum class Verb : std::uint8_t {
@@ -100,7 +100,8 @@ enum class Wait : std::uint8_t {
 struct ShardOutlook {
   Wait wait = Wait::nothing;
   std::size_t awaited = 0;
-  int goal = 0;  ///< How many replicas belong on the latest version.
+  int goal = 0;      ///< How many replicas belong on the latest version.
+  int distance = 0;  ///< Replicas that are not yet available where they belong, plus spare pods.
 };
 
 struct Plan {

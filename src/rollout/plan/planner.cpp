@@ -55,29 +55,34 @@ Plan plan(const Group& group) {
 
   // Everything is up, so only rounding can be in the way. An extra pod in the shard that the
   // others wait for frees them all; any other shard surges only if that one can't.
-  const auto quiet = [&] { return std::ranges::none_of(shards, &ShardPlanner::busy); };
+  const auto first_busy = [&] {
+    std::size_t index = 0;
+    while (index < shards.size() && (group.shards[index].paused || !shards[index].busy())) ++index;
+    return index;
+  };
   for (const bool awaited_only : {true, false}) {
-    if (group.paused || !quiet()) break;
+    if (first_busy() < shards.size()) break;
     for (std::size_t index = 0; index < shards.size(); ++index) {
       if (!awaited_only || awaited_by(index) == index) shards[index].surge_past_floor();
     }
   }
 
-  const auto busy = std::ranges::find_if(shards, &ShardPlanner::busy);
+  const std::size_t busy = first_busy();
   for (std::size_t index = 0; index < shards.size(); ++index) {
     const ShardPlanner& shard = shards[index];
-    ShardOutlook outlook{.goal = course.shards[index].goal};
+    const Heading& heading = course.shards[index];
+    const bool forward = heading.wanted == group.shards[index].form_of[group.latest];
+    ShardOutlook outlook{.goal = forward ? heading.goal : group.shards[index].size - heading.goal,
+                         .distance = shard.distance()};
     if (shard.busy()) {
       outlook.wait = Wait::own_pods;
     } else if (shard.arrived()) {
       outlook.wait = Wait::nothing;
-    } else if (group.paused) {
+    } else if (group.shards[index].paused) {
       outlook.wait = Wait::paused;
-    } else if (busy != shards.end()) {
+    } else if (busy < shards.size()) {
       outlook.wait = Wait::other_shard;
-      outlook.awaited = shards[awaited_by(index)].busy()
-                            ? awaited_by(index)
-                            : static_cast<std::size_t>(busy - shards.begin());
+      outlook.awaited = shards[awaited_by(index)].busy() ? awaited_by(index) : busy;
     } else {
       outlook.wait = shard.short_of_replicas() ? Wait::no_way : Wait::surge_held;
     }

@@ -8,8 +8,7 @@ namespace keelson::rollout {
 
 ShardPlanner::ShardPlanner(const Group& group, std::size_t index, const Heading& heading,
                            Reserves& reserves, std::vector<Step>& steps)
-    : group_(group),
-      shard_(group.shards[index]),
+    : shard_(group.shards[index]),
       index_(index),
       heading_(heading),
       reserves_(reserves),
@@ -30,11 +29,15 @@ ShardPlanner::ShardPlanner(const Group& group, std::size_t index, const Heading&
     ++side.live;
     if (replica.form == side.form) ++side.live_on_form;
   }
+  const int on_wanted = reserves.available.count(index, wanted_.form);
+  const int on_other = reserves.available.total(index) - on_wanted;
+  distance_ = std::max(0, wanted_.goal - on_wanted) + std::max(0, other_.goal - on_other) +
+              std::max(0, pods_ - shard_.size);
 }
 
 void ShardPlanner::plan() {
   const std::size_t before = steps_.size();
-  if (!group_.paused) {
+  if (!shard_.paused) {
     if (should_surge()) surge_ = budget_.surge;
     move_surplus();
   }
@@ -44,6 +47,7 @@ void ShardPlanner::plan() {
 }
 
 bool ShardPlanner::surge_past_floor() {
+  if (shard_.paused) return false;
   Side& side = missing(wanted_) > 0 ? wanted_ : other_;
   if (missing(side) <= 0 || pods_ >= shard_.size + budget_.surge || !can_create(side)) return false;
   add(side);
@@ -108,7 +112,9 @@ void ShardPlanner::move_surplus() {
     const Replica& replica = shard_.replicas[index];
     Side& from = side_of(replica);
     Side& to = opposite(from);
-    if (missing(from) >= 0) continue;
+    const bool kept = &from == &other_ && replica.form == other_.form &&
+                      other_.live_on_form <= heading_.keep_on_other;
+    if (missing(from) >= 0 || kept) continue;
 
     // Empty places are filled first, and use up room as well.
     const int empty = std::max(0, shard_.size - live());

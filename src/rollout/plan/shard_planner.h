@@ -38,6 +38,7 @@ class ShardPlanner {
   }
   /// Whether some replica is on its way in or out, or is not available.
   [[nodiscard]] bool busy() const { return busy_; }
+  [[nodiscard]] int distance() const { return distance_; }
   /// The form that the shard is moving its replicas to.
   [[nodiscard]] std::size_t destination() const {
     return missing(wanted_) < 0 ? other_.form : wanted_.form;
@@ -69,7 +70,6 @@ class ShardPlanner {
   void add(Side& side);
   void tend_the_rest();
 
-  const Group& group_;
   const Shard& shard_;
   std::size_t index_;
   const Heading& heading_;
@@ -82,6 +82,7 @@ class ShardPlanner {
   int pods_ = 0;         ///< All that count against surge.
   int wanted_pods_ = 0;  ///< Those of them that count against a canary's share.
   int surge_ = 0;        ///< How much of the surge budget this pass means to use.
+  int distance_ = 0;
   bool busy_ = false;
   std::vector<bool> taken_;
 };
