@@ -62,6 +62,8 @@ Result<Pool*> Transport::pool_for(const Call& call) {
 void Transport::abandon(const CallPtr& call) {
   if (call->ended() || call->abandoned.exchange(true)) return;
   loop_.post([call] {
+    // Cancelling ends it too, and may get there before the thread that saw the deadline pass.
+    if (now() >= call->request.deadline) call->end(call->timed_out());
     if (call->connection != nullptr) call->connection->cancel(*call);
   });
 }
