@@ -268,7 +268,8 @@ class CustomEncoder {
 std::string transcode_custom(std::string_view text, const SchemaNode* schema) {
   simdjson::dom::parser own;
   element root;
-  if (parser_for(text, own).parse(text.data(), text.size()).get(root) != simdjson::SUCCESS) {
+  if (text.empty() ||
+      parser_for(text, own).parse(text.data(), text.size()).get(root) != simdjson::SUCCESS) {
     return {};
   }
   return CustomEncoder(schema).message(*schema, root);
@@ -276,6 +277,7 @@ std::string transcode_custom(std::string_view text, const SchemaNode* schema) {
 
 Result<JsonParts> take_json_apart(std::string_view text, std::string_view api_version,
                                   std::string_view kind) {
+  if (text.empty()) return fail(Code::malformed, "not JSON: there is no text");
   simdjson::dom::parser own;
   element root;
   if (const auto error = parser_for(text, own).parse(text.data(), text.size()).get(root)) {

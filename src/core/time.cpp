@@ -74,8 +74,9 @@ std::optional<Time> read_time(std::string_view text) {
   } else if (text != "Z" && text != "z") {
     return std::nullopt;
   }
-  if (date.year() < chrono::year(1678)) return Time::min();
-  if (date.year() > chrono::year(2261)) return Time::max();
+  const chrono::year year = chrono::year_month_day(chrono::floor<chrono::days>(time)).year();
+  if (year < chrono::year(1678)) return Time::min();
+  if (year > chrono::year(2261)) return Time::max();
   return time + fraction;
 }
 
