@@ -13,6 +13,8 @@ function(keelson_compile_options target)
   target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections
     # GCC 12 reports both inside correct uses of std::string and std::optional.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
+    # Clang 19 reports libstdc++ 12's own code behind std::stable_sort.
+    $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>
     $<$<BOOL:${KEELSON_WERROR}>:-Werror>)
   target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--as-needed)
 endfunction()
