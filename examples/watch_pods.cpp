@@ -12,7 +12,6 @@ using keelson::core::v1::Pod;
 void report(const Pod& before, const Pod& after) {
   if (before.status().phase() == after.status().phase()) return;
   std::cout << after.key() << " is " << keelson::printable(after.status().phase()) << '\n';
-  ;
 }
 
 keelson::Result<> watch_pods(const std::stop_token& stop) {
@@ -20,7 +19,6 @@ keelson::Result<> watch_pods(const std::stop_token& stop) {
   KEELSON_TRY(pods.wait_synced(stop));
   const auto subscription = pods.subscribe({.updated = report});
   std::cout << "synced " << pods.size() << " pods\n";
-  ;
   keelson::Clock::system().sleep_for(keelson::Duration::max(), stop);
   return {};
 }

@@ -115,7 +115,7 @@ std::vector<std::string> draw_progress(const Progress& progress, std::string_vie
     name_width = std::max(name_width, std::min(shard->name.size(), columns / 4));
     digits = std::max(digits, std::to_string(shard->size).size());
   }
-  const int width = columns >= 99 ? 40 : static_cast<int>(columns * 0.38);
+  const int width = columns >= 99 ? 40 : static_cast<int>(columns * 38 / 100);
   const std::size_t used = name_width + static_cast<std::size_t>(width) + 2 * digits + 7;
   const std::size_t rest = columns > used ? columns - used : 0;
 

@@ -44,9 +44,9 @@ class Timers {
     std::unordered_map<std::string, T> current;
     std::unordered_map<std::string, T> previous;
 
-    T& at(const std::string& uid, T fresh) {
+    T& at(const std::string& uid, const T& fresh) {
       current.insert(previous.extract(uid));
-      return current.try_emplace(uid, std::move(fresh)).first->second;
+      return current.try_emplace(uid, fresh).first->second;
     }
     void turn() { previous = std::exchange(current, {}); }
   };
