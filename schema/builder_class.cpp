@@ -9,7 +9,8 @@ namespace keelson::schema {
 std::string write_builder(const BuilderClass& builder) {
   std::ostringstream out;
   if (builder.handle.empty()) {
-    out << "\nclass " << builder.name << " : public ::keelson::Builder {\n public:\n";
+    out << "\nclass " << builder.name << " : public ::keelson::Builder {\n public:\n"
+        << "  " << builder.name << "() = default;\n";
   } else {
     const std::string base = "::keelson::ObjectBuilder<" + builder.name + ">";
     out << "\nclass " << builder.name << " : public " << base << " {\n public:\n"

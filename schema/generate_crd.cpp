@@ -27,6 +27,12 @@ class Scope {
     return name;
   }
 
+  // For `has_x` and `add_x`, where a number would point to another field.
+  std::string take_unnumbered(std::string name) {
+    while (!taken_.insert(name).second) name += '_';
+    return name;
+  }
+
  private:
   std::set<std::string> taken_;
 };
@@ -184,12 +190,12 @@ class VersionWriter {
       view += accessor(field, types, at(i), names[i] + (handle ? "() const&" : "() const"));
       if (handle) view += "  void " + names[i] + "() const&& = delete;\n";
       if ((field.type == "string" || field.type == "bytes") && !field.required) {
-        view += "  bool " + members.take(prefixed("has", names[i])) +
+        view += "  bool " + members.take_unnumbered(prefixed("has", names[i])) +
                 "() const { return ::keelson::detail::has_field" + at(i) + "; }\n";
       }
       Setter setter{.json_name = field.name, .name = names[i], .type = types.setter};
       if (field.is_range()) {
-        setter.adder = members.take(prefixed("add", names[i]));
+        setter.adder = members.take_unnumbered(prefixed("add", names[i]));
         setter.shape = field.type == "list" ? Shape::list : Shape::map;
       }
       builder.setters.push_back(std::move(setter));

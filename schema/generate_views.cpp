@@ -20,25 +20,12 @@ class PackageWriter {
       : table_(table), package_(std::move(package)) {}
 
   void add(const std::string& full_name, const Message& message) {
-    const std::string name = short_name(full_name);
-    const bool handle = has_handle(full_name, message);
-    forwards_ << "class " << name << ";\n";
-    if (handle) {
-      open_handle(name, message);
-    } else {
-      classes_ << "\nclass " << name << " : public View {\n public:\n  using View::View;\n";
+    for (const Field& field : message.fields) {
+      if (is_embedded_kind(table_, field) && embedded_.insert(field.type).second) {
+        add_class("Embedded" + short_name(field.type), table_.at(field.type), false);
+      }
     }
-    std::vector<Accessor> accessors;
-    collect(message,
-            handle ? "view_bytes(\"" + message.api_version + "\", \"" + name + "\")" : "bytes_",
-            accessors);
-    for (const Accessor& accessor : accessors) {
-      // Object offers the metadata of every kind, and keeps managedFields apart.
-      if (handle && accessor.field->name == "metadata") continue;
-      if (name == "ObjectMeta" && accessor.field->name == "managedFields") continue;
-      add_accessor(name, handle, accessor);
-    }
-    classes_ << "};\n";
+    add_class(short_name(full_name), message, has_handle(full_name, message));
   }
 
   [[nodiscard]] std::string header() const {
@@ -56,6 +43,26 @@ class PackageWriter {
  private:
   [[nodiscard]] std::string in_namespace(const std::string& code) const {
     return "\nnamespace keelson::" + replace_dots(package_, "::") + " {\n\n" + code + "\n}\n";
+  }
+
+  void add_class(const std::string& name, const Message& message, bool handle) {
+    forwards_ << "class " << name << ";\n";
+    if (handle) {
+      open_handle(name, message);
+    } else {
+      classes_ << "\nclass " << name << " : public View {\n public:\n  using View::View;\n";
+    }
+    std::vector<Accessor> accessors;
+    collect(message,
+            handle ? "view_bytes(\"" + message.api_version + "\", \"" + name + "\")" : "bytes_",
+            accessors);
+    for (const Accessor& accessor : accessors) {
+      // Object offers the metadata of every kind, and keeps managedFields apart.
+      if (handle && accessor.field->name == "metadata") continue;
+      if (name == "ObjectMeta" && accessor.field->name == "managedFields") continue;
+      add_accessor(name, handle, accessor);
+    }
+    classes_ << "};\n";
   }
 
   void open_handle(const std::string& name, const Message& message) {
@@ -81,6 +88,7 @@ class PackageWriter {
 
   std::string value_type(const Field& field) {
     if (!field.is_message()) return scalar_types(field.type).view;
+    if (is_embedded_kind(table_, field)) return "Embedded" + short_name(field.type);
     if (package_of(field.type) == package_) return short_name(field.type);
     includes_.insert(header_path(package_of(field.type)));
     return "::keelson::" + replace_dots(field.type, "::");
@@ -130,6 +138,7 @@ class PackageWriter {
   const Table& table_;
   std::string package_;
   std::set<std::string> includes_ = {"keelson/api/view.h"};
+  std::set<std::string> embedded_;
   std::ostringstream forwards_;
   std::ostringstream classes_;
   std::ostringstream definitions_;

@@ -134,6 +134,10 @@ bool has_handle(const std::string& full_name, const Message& message) {
   return !message.api_version.empty() && package_of(full_name) != "meta.v1";
 }
 
+bool is_embedded_kind(const Table& table, const Field& field) {
+  return field.is_message() && has_handle(field.type, table.at(field.type));
+}
+
 std::vector<Field> json_fields(const Table& table, const Message& message) {
   std::vector<Field> fields;
   for (const Field& field : message.fields) {

@@ -43,6 +43,10 @@ void write_table(const Table& table, std::ostream& out);
 /// Whether it gets a typed handle. Object needs meta/v1.h, so the kinds there can't derive from it.
 bool has_handle(const std::string& full_name, const Message& message);
 
+/// Whether the field holds a kind, as `volumeClaimTemplates` does. A handle owns its bytes, so such
+/// a field gets a view of its own, `EmbeddedKIND`, in the package that has the field.
+bool is_embedded_kind(const Table& table, const Field& field);
+
 /// The fields as JSON has them, with those of inlined messages in their place.
 std::vector<Field> json_fields(const Table& table, const Message& message);
 

@@ -17,6 +17,9 @@ add_custom_command(
   COMMENT "Generating views and builders of the Kubernetes types"
   VERBATIM)
 add_custom_target(keelson_views DEPENDS ${headers})
+# What a linter needs first. Examples and tests add the headers of their CRDs.
+add_custom_target(keelson_generated_headers)
+add_dependencies(keelson_generated_headers keelson_views)
 
 keelson_library(api
   SOURCES

@@ -93,10 +93,20 @@ bool omitted_as_zero(const FieldType& field, const WireValue& value) {
   return plain && !field.always && value.number == 0 && value.bytes.empty();
 }
 
+// Protobuf has no place for the type of a kind within another, as in `volumeClaimTemplates`.
+void add_embedded_type(const FieldType& field, Json& item) {
+  if (field.type != ValueType::message || !item.contains("metadata")) return;
+  const auto kind = std::ranges::find(kind_types(), &field.message(), &KindType::message);
+  if (kind == kind_types().end()) return;
+  item["apiVersion"] = kind->api_version;
+  item["kind"] = kind->kind;
+}
+
 Result<> add_field(const FieldType& field, const WireReader& reader, int depth, Json& out) {
   if (field.shape == Shape::map) return add_map_entry(field, reader, depth, out[field.name]);
   Json value = KEELSON_TRY(value_json(field, reader, depth));
   if (field.shape == Shape::list) {
+    add_embedded_type(field, value);
     out[field.name].push_back(std::move(value));
   } else if (field.inlined) {
     out.edit_members().merge(value.edit_members());

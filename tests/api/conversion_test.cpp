@@ -1,7 +1,8 @@
-// Checks the table of types, and both conversions, against a real API server.
+// Checks the table of types, the views and both conversions against a real API server.
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <set>
 
 #include <gmock/gmock.h>
@@ -10,9 +11,11 @@
 #include <keelson/api/core/v1.h>
 #include <keelson/client/client.h>
 #include <keelson/core/file.h>
-#include <keelson/core/merge_patch.h>
+#include <keelson/core/yaml.h>
 #include <keelson/sandbox/programs.h>
 
+#include "filler.h"
+#include "read_views.h"
 #include "support/cluster.h"
 #include "transcode.h"
 
@@ -32,6 +35,52 @@ Json without_nulls(Json json) {
   return json;
 }
 
+const std::set<std::string> never_stored = {
+    "Binding",           "ComponentStatus",         "LocalSubjectAccessReview",
+    "SelfSubjectReview", "SelfSubjectAccessReview", "SelfSubjectRulesReview",
+    "TokenReview",       "SubjectAccessReview"};
+
+// A line for each place where they differ.
+std::string difference(const Json& ours, const Json& theirs, const std::string& path = {}) {
+  if (ours == theirs) return {};
+  std::string lines;
+  if (ours.is_object() && theirs.is_object()) {
+    std::set<std::string> names;
+    for (const Json* side : {&ours, &theirs}) {
+      for (const auto& member : side->members()) names.insert(member.first);
+    }
+    for (const std::string& name : names) {
+      lines += difference(ours[name], theirs[name], std::string(path).append(".").append(name));
+    }
+  } else if (ours.is_array() && theirs.is_array() && ours.size() == theirs.size()) {
+    for (std::size_t i = 0; i < ours.size(); ++i)
+      lines += difference(ours[i], theirs[i], path + "[]");
+  }
+  return lines.empty() ? path + " is " + ours.dump() + ", not " + theirs.dump() + "\n" : lines;
+}
+
+void expect_views_give(const Object& object, Json expected) {
+  expected["metadata"].erase("managedFields");
+  EXPECT_EQ(difference(test::read_views(object), expected), "") << "in the views";
+}
+
+// Takes one object as the server sent it in each encoding.
+void expect_same_as_json(const Object& wire, const Object& text) {
+  ASSERT_EQ(wire.encoding(), Encoding::protobuf);
+  ASSERT_EQ(text.encoding(), Encoding::json);
+  const Json expected = without_nulls(must(text.json()));
+  EXPECT_EQ(difference(must(wire.json()), expected), "") << "in json()";
+  expect_views_give(wire, expected);
+  expect_views_give(text, expected);
+  const Object transcoded =
+      must(Object::from_protobuf(text.api_version(), text.kind(), test::to_protobuf(expected)));
+  EXPECT_EQ(difference(must(transcoded.json()), expected), "") << "there and back";
+}
+
+Json filled(const detail::KindType& type, unsigned percent_zero) {
+  return test::Filler(percent_zero).fill(*type.message);
+}
+
 class Conversion : public test::ClusterTest {};
 
 TEST_F(Conversion, every_stored_kind_converts_to_the_servers_own_json_and_back) {
@@ -40,10 +89,6 @@ TEST_F(Conversion, every_stored_kind_converts_to_the_servers_own_json_and_back) 
       test::kubectl({"create", "-n", "kinds", "-f", "tests/api/data/every_kind.yaml"});
   ASSERT_TRUE(created.status.ok()) << created.err;
   const Client client = test::client();
-  const std::set<std::string> never_stored = {
-      "Binding",           "ComponentStatus",         "LocalSubjectAccessReview",
-      "SelfSubjectReview", "SelfSubjectAccessReview", "SelfSubjectRulesReview",
-      "TokenReview",       "SubjectAccessReview"};
 
   for (const Resource& resource : builtin_resources()) {
     if (never_stored.contains(resource.kind)) continue;
@@ -60,17 +105,117 @@ TEST_F(Conversion, every_stored_kind_converts_to_the_servers_own_json_and_back) 
     }));
     EXPECT_FALSE(wire.empty()) << "add one to every_kind.yaml";
     for (std::size_t i = 0; i < wire.size(); ++i) {
-      ASSERT_EQ(wire[i].encoding(), Encoding::protobuf);
-      ASSERT_EQ(text[i].encoding(), Encoding::json);
-      const Json expected = without_nulls(must(text[i].json()));
-      const Json converted = must(wire[i].json());
-      EXPECT_TRUE(converted == expected) << diff_merge_patch(converted, expected);
-
-      const Object transcoded = must(Object::from_protobuf(resource.api_version(), resource.kind,
-                                                           test::to_protobuf(expected)));
-      EXPECT_TRUE(must(transcoded.json()) == expected)
-          << diff_merge_patch(must(transcoded.json()), expected);
+      expect_same_as_json(wire[i], text[i]);
     }
+  }
+}
+
+TEST_F(Conversion, kinds_that_are_only_answers_convert_to_the_servers_own_json) {
+  kubectl({"create", "deployment", "web", "--image=web:1", "--replicas=2"});
+  const Client client = test::client();
+  // The client itself asks for a Scale as JSON.
+  const std::string path = "/apis/apps/v1/namespaces/" + ns() + "/deployments/web/scale";
+  const std::string envelope =
+      must(client.request({.path = path, .accept = "application/vnd.kubernetes.protobuf"})).body;
+  expect_same_as_json(must(Object::from_protobuf("autoscaling/v1", "Scale",
+                                                 detail::bytes_at(envelope.substr(4), 2))),
+                      must(Object::from_json_text(must(client.request({.path = path})).body)));
+
+  const std::string about = "resourceAttributes: {verb: get, namespace: " + ns() + "}";
+  const std::string of_user = "{user: a, groups: [b], extra: {c: [d, e]}, " + about + "}";
+  for (const auto& [kind, spec] :
+       std::map<std::string, std::string>{{"SubjectAccessReview", of_user},
+                                          {"LocalSubjectAccessReview", of_user},
+                                          {"SelfSubjectAccessReview", "{" + about + "}"},
+                                          {"SelfSubjectRulesReview", "{namespace: a}"},
+                                          {"TokenReview", "{token: a, audiences: [b]}"},
+                                          {"SelfSubjectReview", "null"}}) {
+    SCOPED_TRACE(kind);
+    const auto resource = std::ranges::find(builtin_resources(), kind, &Resource::kind);
+    const Write review =
+        Write::create(*resource, ns(), without_nulls(must(parse_yaml_document("spec: " + spec))));
+    // Two answers may differ in their time, and in the order of their rules.
+    Object wire;
+    Object text;
+    EXPECT_TRUE(test::eventually([&] {
+      wire = must(client.send(review));
+      text = must(client.with_json().send(review));
+      return must(wire.json()) == without_nulls(must(text.json()));
+    }));
+    expect_same_as_json(wire, text);
+  }
+}
+
+// Where the API server keeps an object.
+std::string storage_key(const Resource& resource, const Key& key) {
+  const std::map<std::string, std::string> folders = {{"nodes", "minions"},
+                                                      {"services", "services/specs"},
+                                                      {"endpoints", "services/endpoints"},
+                                                      {"replicationcontrollers", "controllers"},
+                                                      {"ingresses", "ingress"}};
+  const auto folder = folders.find(resource.plural);
+  return "/registry/" + (folder == folders.end() ? resource.plural : folder->second) + "/" +
+         (resource.namespaced ? key.ns + "/" : "") + key.name;
+}
+
+// No valid object sets every field, but the server doesn't validate what it reads. So this puts
+// objects straight into the etcd of a cluster of its own.
+TEST(EveryField, converts_to_the_servers_own_json_whether_zero_or_not) {
+  const std::string etcdctl = must(sandbox::find_cluster_program("etcd")) + "ctl";
+  if (!find_program(etcdctl) && std::getenv("CI") == nullptr) {
+    GTEST_SKIP() << "needs etcdctl beside etcd";
+  }
+  const sandbox::Cluster cluster = must(sandbox::Cluster::start());
+  const Client client = must(cluster.client());
+  // The server acts on these, and nonsense would bring it down.
+  const std::set<std::string> live = {"APIService", "CustomResourceDefinition",
+                                      "PriorityLevelConfiguration"};
+
+  for (const Resource& resource : builtin_resources()) {
+    if (never_stored.contains(resource.kind) || live.contains(resource.kind)) continue;
+    for (const unsigned percent_zero : {0, 50, 100}) {
+      const Key key{resource.namespaced ? "default" : "", "zero-" + std::to_string(percent_zero)};
+      SCOPED_TRACE(resource.api_version() + " " + resource.kind + " " + key.name);
+      Json object =
+          filled(*detail::find_kind_type(resource.api_version(), resource.kind), percent_zero);
+      object["metadata"]["name"] = key.name;
+      object["metadata"]["namespace"] = key.ns;
+      object["metadata"].erase("resourceVersion");
+      // Empty bytes read as absent, and the server never accepts these empty.
+      if (resource.kind == "CertificateSigningRequest") object["spec"]["request"] = "YQ==";
+      const Output put = must(run_process(
+          {.program = etcdctl,
+           .arguments = {"--endpoints=unix://etcd-client:0", "put", storage_key(resource, key)},
+           .inherit_environment = false,
+           .directory = cluster.directory()},
+          {.input = object.dump()}));
+      ASSERT_TRUE(put.status.ok()) << put.err;
+      // The server's own controllers may write between two reads.
+      Object wire;
+      Object text;
+      ASSERT_TRUE(test::eventually([&] {
+        wire = must(client.get(resource, key));
+        text = must(client.with_json().get(resource, key));
+        return wire.resource_version() == text.resource_version();
+      }));
+      expect_same_as_json(wire, text);
+      if (percent_zero == 0) {
+        EXPECT_GT(text.bytes().size(), object.dump().size() * 9 / 10) << "the server dropped much";
+      }
+    }
+  }
+}
+
+TEST(EveryField, has_an_accessor_that_reads_it_in_kinds_that_are_never_stored_too) {
+  for (const detail::KindType& type : detail::kind_types()) {
+    if (type.kind == "Status" || type.kind == "PartialObjectMetadata") continue;  // No handles.
+    SCOPED_TRACE(std::string(type.api_version) + " " + std::string(type.kind));
+    const Json json = filled(type, 0);
+    expect_views_give(must(Object::from_json(json)), json);
+    const Object wire =
+        must(Object::from_protobuf(type.api_version, type.kind, test::to_protobuf(json)));
+    expect_views_give(wire, json);
+    EXPECT_EQ(difference(must(wire.json()), json), "");
   }
 }
 
