@@ -1,13 +1,10 @@
 // Gives each ConfigMap with the label `greet` a pod that says hello, and replaces it if it goes.
 
-#include <keelson/api/core/v1.h>
+#include <keelson/api/core/v1_builders.h>
 #include <keelson/runtime/manager.h>
-#include <keelson/runtime/owners.h>
 
-using keelson::Json;
 using keelson::Next;
-using keelson::core::v1::ConfigMap;
-using keelson::core::v1::Pod;
+using namespace keelson::core::v1;
 
 int main() {
   const auto client = keelson::Client::from_environment().value();
@@ -19,13 +16,9 @@ int main() {
     const ConfigMap map = maps.get(key);
     if (!map || map.metadata().deletion_timestamp() || pods.contains(key)) return Next::done();
 
-    Json pod;
-    pod["metadata"]["name"] = key.name;
-    pod["metadata"]["labels"]["greeter"] = "true";
-    pod["spec"]["restartPolicy"] = "Never";
-    pod["spec"]["containers"][0] = Json::object(
-        {{"name", "hi"}, {"image", "busybox"}, {"args", Json::array({"echo", "Hello", key.name})}});
-    KEELSON_TRY(keelson::set_controller(pod, map));
+    const auto hi = ContainerBuilder().name("hi").image("busybox").args({"echo", "Hi", key.name});
+    auto pod = PodBuilder(key.name).label("greeter", "true").controlled_by(map);
+    pod.spec(PodSpecBuilder().restart_policy("Never").containers({hi}));
     KEELSON_TRY(client.api<Pod>(key.ns).create(pod));
     manager.events("greeter").normal(map, "Greeted", "Created pod " + key.name);
     return Next::done();
