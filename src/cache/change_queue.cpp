@@ -16,7 +16,8 @@ void ChangeQueue::push(const Key& key, const Change& change) {
   arrived_.notify_one();
 }
 
-std::optional<Change> ChangeQueue::next(const std::stop_token& stop, std::optional<std::uint64_t> up_to) {
+std::optional<Change> ChangeQueue::next(const std::stop_token& stop,
+                                        std::optional<std::uint64_t> up_to) {
   std::unique_lock lock(mutex_);
   handled_ = taken_;
   progressed_.notify_all();

@@ -6,20 +6,22 @@
 namespace keelson {
 namespace detail {
 
-Dispatcher::Dispatcher(std::shared_ptr<ChangeQueue> queue, Handlers<> handlers, std::weak_ptr<Store> store, Clock& clock)
+Dispatcher::Dispatcher(std::shared_ptr<ChangeQueue> queue, Handlers<> handlers,
+                       std::weak_ptr<Store> store, Clock& clock)
     : queue_(std::move(queue)),
       handlers_(std::move(handlers)),
       thread_([this](const std::stop_token& stop) {
         while (const auto change = queue_->next(stop)) deliver(*change);
       }) {
   if (handlers_.resync <= Duration::zero() || !handlers_.updated) return;
-  resync_thread_ = std::jthread([this, store = std::move(store), &clock](const std::stop_token& stop) {
-    while (clock.sleep_for(handlers_.resync, stop) && queue_->wait_caught_up(stop)) {
-      const auto objects = store.lock();
-      if (!objects) return;
-      objects->resync(*queue_);
-    }
-  });
+  resync_thread_ =
+      std::jthread([this, store = std::move(store), &clock](const std::stop_token& stop) {
+        while (clock.sleep_for(handlers_.resync, stop) && queue_->wait_caught_up(stop)) {
+          const auto objects = store.lock();
+          if (!objects) return;
+          objects->resync(*queue_);
+        }
+      });
 }
 
 void Dispatcher::deliver(const Change& change) const {

@@ -13,7 +13,8 @@ namespace keelson::detail {
 /// are wanted.
 class Dispatcher {
  public:
-  Dispatcher(std::shared_ptr<ChangeQueue> queue, Handlers<> handlers, std::weak_ptr<Store> store, Clock& clock);
+  Dispatcher(std::shared_ptr<ChangeQueue> queue, Handlers<> handlers, std::weak_ptr<Store> store,
+             Clock& clock);
 
   [[nodiscard]] ChangeQueue& queue() const { return *queue_; }
 

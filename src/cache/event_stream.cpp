@@ -35,7 +35,8 @@ Result<WatchEvent<>> ErasedStream::next(const std::stop_token& stop) {
     KEELSON_TRY(state.cache->wait_synced(stop, Duration::max()));
     state.initial_end = state.queue->pushed();
   }
-  const auto change = state.queue->next(stop, state.past_initial ? std::nullopt : state.initial_end);
+  const auto change =
+      state.queue->next(stop, state.past_initial ? std::nullopt : state.initial_end);
   if (!change) {
     if (stop.stop_requested()) return fail(Code::cancelled, "stopped");
     state.past_initial = true;

@@ -45,15 +45,15 @@ struct Informer::State {
 };
 
 Informer::Informer(const Client& client, const Resource& resource, const CacheOptions& options)
-    : state_(std::make_unique<State>(
-          resource, options, detail::watched_namespaces(resource, options),
-          [&](const std::string& ns) {
-            return list_watch(client, resource, ns,
-                              {.label_selector = options.label_selector,
-                               .field_selector = options.field_selector,
-                               .page_size = options.page_size,
-                               .metadata_only = options.metadata_only});
-          })) {}
+    : state_(std::make_unique<State>(resource, options,
+                                     detail::watched_namespaces(resource, options),
+                                     [&](const std::string& ns) {
+                                       return list_watch(client, resource, ns,
+                                                         {.label_selector = options.label_selector,
+                                                          .field_selector = options.field_selector,
+                                                          .page_size = options.page_size,
+                                                          .metadata_only = options.metadata_only});
+                                     })) {}
 
 Informer::Informer(ListWatch source, Resource resource, const CacheOptions& options)
     : state_(std::make_unique<State>(std::move(resource), options, std::vector<std::string>(1),

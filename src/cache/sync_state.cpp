@@ -29,12 +29,12 @@ void SyncState::recovered() {
   error_.reset();
 }
 
-Result<> SyncState::wait(Clock& clock, Duration timeout, Instant deadline, const std::stop_token& stop) {
+Result<> SyncState::wait(Clock& clock, Duration timeout, Instant deadline,
+                         const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   const std::uint64_t old_news = reported_;
   const auto refused = [&] { return error_ && is_refusal(error_->code) && failures_ > old_news; };
-  clock.wait_until(changed_, lock, deadline, stop,
-                   [&] { return lists_ > 0 || refused(); });
+  clock.wait_until(changed_, lock, deadline, stop, [&] { return lists_ > 0 || refused(); });
   if (lists_ > 0) return {};
   if (refused()) {
     reported_ = failures_;

@@ -78,12 +78,12 @@ void enqueue_change(const ControllerSpec& spec, const ControllerSpec::Source& so
 Subscription feed_queue(const ControllerSpec& spec, const ControllerSpec::Source& source) {
   return source.cache->subscribe_objects({
       .added = [&](const Object& object) { enqueue_change(spec, source, {}, object); },
-      .updated = [&](const Object& before,
-                     const Object& after) {
-        // A predicate that compares the two would pass over every resync.
-        const bool resync = before.resource_version() == after.resource_version();
-        enqueue_change(spec, source, resync ? Object() : before, after);
-      },
+      .updated =
+          [&](const Object& before, const Object& after) {
+            // A predicate that compares the two would pass over every resync.
+            const bool resync = before.resource_version() == after.resource_version();
+            enqueue_change(spec, source, resync ? Object() : before, after);
+          },
       .deleted = [&](const Object& object) { enqueue_change(spec, source, object, {}); },
       .resync = spec.resync,
   });

@@ -42,7 +42,9 @@ TEST_F(ManagerTest, caches_are_shared_by_kind_namespace_and_selectors) {
 
 TEST_F(ManagerTest, caches_that_would_hold_different_things_are_never_shared) {
   Manager manager(test::client().with_own_hooks(), {.namespaces = {ns(), "default"}});
-  const auto cache = [&](const CacheOptions& options) { return &manager.cache<ConfigMap>(options); };
+  const auto cache = [&](const CacheOptions& options) {
+    return &manager.cache<ConfigMap>(options);
+  };
   const auto slim = [] { return Transform::edit_json([](Json& map) { map.erase("data"); }); };
   const Transform kept = slim();
   EXPECT_EQ(cache({}), cache({.ns = "default", .namespaces = {ns(), ns()}}));
@@ -60,8 +62,8 @@ TEST_F(ManagerTest, controllers_share_a_watch_and_a_resync_gets_past_a_predicate
   ManualClock clock;
   Manager manager(test::client().with_own_hooks(), {.ns = ns(), .clock = &clock});
   std::atomic<int> lists = 0;
-  const Hook hook =
-      manager.client().observe([&](const RequestInfo& request) { lists += request.verb == "list"; });
+  const Hook hook = manager.client().observe(
+      [&](const RequestInfo& request) { lists += request.verb == "list"; });
   std::atomic<int> periodic = 0;
   std::atomic<int> once = 0;
   const auto count_in = [](std::atomic<int>& count) {
@@ -71,7 +73,10 @@ TEST_F(ManagerTest, controllers_share_a_watch_and_a_resync_gets_past_a_predicate
     };
   };
   auto& maps = manager.cache<ConfigMap>({.streaming_list = false});
-  manager.controller("periodic").reconciles(maps, generation_changed).resync(1s).run(count_in(periodic));
+  manager.controller("periodic")
+      .reconciles(maps, generation_changed)
+      .resync(1s)
+      .run(count_in(periodic));
   manager.controller("once").reconciles<ConfigMap>().run(count_in(once));
   test::Running running(manager);
   ASSERT_TRUE(eventually([&] { return periodic == 1 && once == 1; }));

@@ -151,7 +151,8 @@ class ErasedProjection {
 class Informer {
  public:
   Informer(const Client& client, const Resource& resource, const CacheOptions& options);
-  /// `source` does its own selecting, so the namespaces, selectors and `metadata_only` of `options` aren't used.
+  /// `source` does its own selecting, so the namespaces, selectors and `metadata_only` of `options`
+  /// aren't used.
   Informer(ListWatch source, Resource resource, const CacheOptions& options);
   Informer(const Informer&) = delete;
   Informer& operator=(const Informer&) = delete;
@@ -172,7 +173,8 @@ class Informer {
   [[nodiscard]] std::optional<Error> last_error() const;
 
   /// That of the latest list, event or bookmark that the store reflects. With several namespaces,
-  /// the lowest of theirs, so a quiet one holds it back until its next bookmark. Empty until synced.
+  /// the lowest of theirs, so a quiet one holds it back until its next bookmark. Empty until
+  /// synced.
   [[nodiscard]] std::string resource_version() const;
 
   [[nodiscard]] std::size_t size() const;
