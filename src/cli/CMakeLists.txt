@@ -5,6 +5,21 @@ keelson_library(cli
     command.cpp
     demo.cpp
     demo_meter.cpp
+    kube/apply.cpp
+    kube/delete.cpp
+    kube/description.cpp
+    kube/event_rows.cpp
+    kube/events.cpp
+    kube/get.cpp
+    kube/kubernetes.cpp
+    kube/logs.cpp
+    kube/manifests.cpp
+    kube/printer.cpp
+    kube/reading.cpp
+    kube/selection.cpp
+    kube/server_tables.cpp
+    kube/session.cpp
+    kube/writing.cpp
     progress_display.cpp
     progress_picture.cpp
     rollout.cpp
@@ -12,7 +27,7 @@ keelson_library(cli
     sandbox.cpp
     table.cpp
     terminal.cpp
-  PUBLIC keelson::client keelson::rollout keelson::sandbox
+  PUBLIC keelson::cache keelson::rollout keelson::sandbox
   PRIVATE CLI11::CLI11 fmt::fmt)
 
 # Parsing one line needs no speed, and optimising CLI11 triples its build time.

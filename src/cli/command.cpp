@@ -14,6 +14,7 @@ namespace {
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
 constexpr std::string_view reason_usage = "Usage";
+constexpr std::string_view reason_reported = "Reported";
 
 CLI::Option* bind_option(CLI::App& app, const std::string& names, const std::string& help,
                          bool* target) {
@@ -61,8 +62,11 @@ CLI::Option* bind_option(CLI::App& app, const std::string& names, const std::str
 }
 
 void declare_flag(CLI::App& app, const Flag& flag) {
-  CLI::Option* option = std::visit(
-      [&](auto* target) { return bind_option(app, flag.names, flag.help, target); }, flag.target);
+  const auto bind = [&](auto* target) { return bind_option(app, flag.names, flag.help, target); };
+  CLI::Option* option = flag.implied.empty()
+                            ? std::visit(bind, flag.target)
+                            : app.add_flag(flag.names + "{" + flag.implied + "}",
+                                           *std::get<std::string*>(flag.target), flag.help);
   if (!flag.choices.empty()) option->check(CLI::IsMember(flag.choices));
 }
 
@@ -104,12 +108,6 @@ ChosenCommand chosen_command(const CLI::App& app, const Subcommand& root) {
   return chosen;
 }
 
-void print_error(const Terminal& err, std::string_view message) {
-  std::string text = err.paint(Style::red, "error:") + " ";
-  for (const std::string_view line : split(message, '\n')) text += printable(line) + "\n";
-  err.write(text);
-}
-
 int refuse_usage(const Terminal& err, std::string_view message, const std::string& path) {
   print_error(err, message);
   err.write("See '" + path + " --help'.\n");
@@ -124,6 +122,16 @@ std::string describe_parse_error(const CLI::ParseError& error, const CLI::App& a
   const std::string& word = extra.front();
   if (word.starts_with('-')) return "unknown flag " + quote(split(word, '=').front());
   return (chosen.command->run ? "unexpected argument " : "unknown command ") + quote(word);
+}
+
+// CLI11 wants the last first, and would take `-o=json` for the value `=json`.
+std::vector<std::string> reversed_words(int argc, const char* const* argv) {
+  std::vector<std::string> words;
+  for (int i = argc - 1; i > 0; --i) {
+    std::string& word = words.emplace_back(argv[i]);
+    if (word.size() > 3 && word[0] == '-' && word[1] != '-' && word[2] == '=') word.erase(2, 1);
+  }
+  return words;
 }
 
 Result<> run_guarded(const Subcommand& command, Context& context) {
@@ -142,6 +150,14 @@ Failure usage_error(std::string message) {
   return fail(
       {.code = Code::invalid, .message = std::move(message), .reason = std::string(reason_usage)});
 }
+
+void print_error(const Terminal& err, std::string_view message) {
+  std::string text = err.paint(Style::red, "error:") + " ";
+  for (const std::string_view line : split(message, '\n')) text += printable(line) + "\n";
+  err.write(text);
+}
+
+Failure already_reported() { return fail(Error{.reason = std::string(reason_reported)}); }
 
 int run_command_line(const Subcommand& root, int argc, const char* const* argv) {
   Context context{.out = Terminal::detect(stdout), .err = Terminal::detect(stderr)};
@@ -165,7 +181,7 @@ int run_command_line(const Subcommand& root, int argc, const char* const* argv) 
   app.set_version_flag("--version", root.name + " " KEELSON_VERSION, "Show the version");
   declare_command(app, root, globals);
   try {
-    app.parse(argc, argv);
+    app.parse(reversed_words(argc, argv));
   } catch (const CLI::Success& help_or_version) {
     return app.exit(help_or_version);
   } catch (const CLI::ParseError& error) {
@@ -186,6 +202,7 @@ int run_command_line(const Subcommand& root, int argc, const char* const* argv) 
   Result<> result = run_guarded(*chosen.command, context);
   if (result && std::ferror(stdout) != 0) result = fail(Code::unknown, "can't write the output");
   if (result) return 0;
+  if (result.error().reason == reason_reported) return exit_failure;
   if (result.error().reason == reason_usage) {
     return refuse_usage(context.err, result.error().text(), chosen.path);
   }

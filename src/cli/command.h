@@ -39,6 +39,8 @@ struct Flag {
   std::string help;
   Target target;  ///< A list takes the flag many times, or values with commas between.
   std::vector<std::string> choices;  ///< If any, the only values allowed.
+  /// For a string: what the flag means by itself. Any other value then takes `--flag=value`.
+  std::string implied;
 };
 
 struct Argument {
@@ -63,6 +65,10 @@ struct Subcommand {
 
 /// Gives exit status 2 and points to `--help`, for wrong usage that the declaration can't catch.
 [[nodiscard]] Failure usage_error(std::string message);
+
+void print_error(const Terminal& err, std::string_view message);
+/// Gives exit status 1 and says no more, for a command that has printed its errors.
+[[nodiscard]] Failure already_reported();
 
 /// Parses the command line, runs the command that it names, and returns the exit status.
 [[nodiscard]] int run_command_line(const Subcommand& root, int argc, const char* const* argv);

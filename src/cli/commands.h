@@ -10,4 +10,13 @@ namespace keelson::cli {
 [[nodiscard]] Subcommand run_command();
 [[nodiscard]] Subcommand sandbox_command();
 
+// In kube/.
+[[nodiscard]] Subcommand get_command();
+[[nodiscard]] Subcommand describe_command();
+[[nodiscard]] Subcommand create_command();
+[[nodiscard]] Subcommand apply_command();
+[[nodiscard]] Subcommand delete_command();
+[[nodiscard]] Subcommand logs_command();
+[[nodiscard]] Subcommand events_command();
+
 }  // namespace keelson::cli

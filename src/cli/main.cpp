@@ -10,6 +10,13 @@ int main(int argc, char** argv) {
                             install_command(),
                             run_command(),
                             rollout_command(),
+                            get_command(),
+                            describe_command(),
+                            create_command(),
+                            apply_command(),
+                            delete_command(),
+                            logs_command(),
+                            events_command(),
                         }};
   return run_command_line(root, argc, argv);
 }

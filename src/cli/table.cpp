@@ -9,8 +9,13 @@
 namespace keelson::cli {
 
 std::string format_table(std::vector<std::vector<std::string>> rows) {
-  constexpr std::size_t gap = 3;
   std::vector<std::size_t> widths;
+  return format_table(std::move(rows), widths);
+}
+
+std::string format_table(std::vector<std::vector<std::string>> rows,
+                         std::vector<std::size_t>& widths) {
+  constexpr std::size_t gap = 3;
   for (auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t i = 0; i < row.size(); ++i) {

@@ -4,3 +4,10 @@ keelson_test(cli_test LABEL cli
     progress_picture_test.cpp
     terminal_test.cpp
   LIBRARIES keelson::cli)
+
+keelson_test(kube_commands_test LABEL cli
+  SOURCES
+    kube_reading_test.cpp
+    kube_writing_test.cpp
+  LIBRARIES keelson::test_support)
+add_dependencies(kube_commands_test keelson)

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <keelson/core/time.h>
+
+#include "model.h"
+
+namespace keelson::cli {
+
+/// An object of any kind and its events, for a person. It is safe for a terminal, and has only the
+/// sizes of a Secret's values.
+[[nodiscard]] std::string format_description(const Item& item,
+                                             const Result<std::vector<Item>>& events, Time now);
+
+}  // namespace keelson::cli

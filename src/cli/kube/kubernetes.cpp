@@ -1,0 +1,140 @@
+#include "kubernetes.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include <keelson/core/text.h>
+
+namespace keelson::cli {
+namespace {
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char c : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (c == b[j - 1] ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+// Null if nothing is close.
+const Resource* nearest_kind(const Discovery& discovery, std::string_view typed) {
+  const std::string word = to_lower(truncate(typed, 64));
+  const Resource* nearest = nullptr;
+  std::size_t least = word.size() < 4 ? 2 : 3;
+  for (const DiscoveredResource& entry : discovery.resources) {
+    const std::size_t distance =
+        std::min(edit_distance(word, entry.resource.plural), edit_distance(word, entry.singular));
+    if (distance >= least) continue;
+    least = distance;
+    nearest = &entry.resource;
+  }
+  return nearest;
+}
+
+}  // namespace
+
+Result<Kubernetes> Kubernetes::connect(const ConfigOverrides& overrides,
+                                       std::function<void(std::string_view)> warn,
+                                       std::stop_token stop) {
+  Config config = KEELSON_TRY(Config::load(overrides));
+  config.protobuf = false;  // A field that this build doesn't know must be shown too.
+  config.field_manager = "keelson";
+  config.on_warning = std::move(warn);
+  Client client = KEELSON_TRY(Client::create(std::move(config))).with_stop(stop);
+  auto discovery = Discovery::fetch(client, stop);
+  if (!discovery) {
+    Error error = discovery.error();
+    error.operation = "ask the API server what it serves";
+    if (error.code == Code::unavailable && error.status == 0) {
+      error.message += "; is the cluster running, and is this the right context?";
+    }
+    return fail(std::move(error));
+  }
+  return Kubernetes(std::move(client), *std::move(discovery), !overrides.ns.empty(), stop);
+}
+
+Result<std::vector<Resource>> Kubernetes::kinds_called(const std::string& name) const {
+  auto found = discovery_.find(name);
+  if (found) return std::vector{*found};
+  std::vector<Resource> category;
+  for (const DiscoveredResource& entry : discovery_.resources) {
+    // The best version of each comes first.
+    if (std::ranges::count(entry.categories, name) > 0 &&
+        std::ranges::count(category, entry.resource.name(), &Resource::name) == 0) {
+      category.push_back(entry.resource);
+    }
+  }
+  if (!category.empty()) return category;
+  if (const Resource* nearest = nearest_kind(discovery_, name)) {
+    found.error().message += "; did you mean " + quote(nearest->plural) + "?";
+  }
+  return fail(found.error());
+}
+
+Result<Scope> Kubernetes::place(const Json& manifest) const {
+  const std::string_view kind = manifest["kind"].string_or();
+  const Json& metadata = manifest["metadata"];
+  Scope scope{.name = std::string(metadata["name"].string_or())};
+  const auto refuse = [&](Error error) {
+    return fail(error.during(printable(kind) + " " + quote(scope.name)));
+  };
+  for (const std::string field : {"name", "namespace"}) {
+    if (!metadata[field].is_null() && !metadata[field].is_string()) {
+      return refuse({Code::invalid, "metadata." + field + " must be a string; put it in quotes"});
+    }
+  }
+  auto resource = discovery_.find_kind(manifest["apiVersion"].string_or(), kind);
+  if (!resource) {
+    const Resource* nearest = nearest_kind(discovery_, kind);
+    if (nearest != nullptr && nearest->kind != kind) {
+      resource.error().message += "; or did you mean " + quote(nearest->kind) + "?";
+    }
+    return refuse(resource.error());
+  }
+  scope.resource = *std::move(resource);
+  if (!scope.resource.namespaced) return scope;
+  scope.ns = metadata["namespace"].string_or();
+  if (scope.ns.empty()) scope.ns = ns();
+  if (ns_given_ && scope.ns != ns()) {
+    return refuse(
+        {Code::invalid, "its namespace is " + quote(scope.ns) + ", but -n says " + quote(ns())});
+  }
+  return scope;
+}
+
+Result<std::vector<Result<Scope>>> Kubernetes::resolve(const Selection& selection) const {
+  std::vector<Result<Scope>> scopes;
+  for (const auto& [kind, name] : selection.references) {
+    const std::vector<Resource> resources = KEELSON_TRY(kinds_called(kind));
+    for (const Resource& resource : resources) {
+      if (resource.namespaced && selection.all_namespaces && !name.empty()) {
+        return fail(Code::invalid,
+                    "a name needs one namespace; with -A, use --field-selector "
+                    "metadata.name=" +
+                        printable(name));
+      }
+      const Scope scope{resource, resource.namespaced && !selection.all_namespaces ? ns() : "",
+                        name, selection.labels, selection.fields};
+      const auto same = [&](const Result<Scope>& other) {
+        return other->resource == resource && other->name == scope.name;
+      };
+      if (std::ranges::none_of(scopes, same)) scopes.emplace_back(scope);
+    }
+  }
+  for (const Json& manifest : selection.manifests) {
+    Result<Scope> scope = place(manifest);
+    // Without a name it would stand for all of its kind.
+    if (scope && scope->name.empty()) {
+      scope = fail(Code::invalid, "a " + scope->resource.kind + " has no metadata.name");
+    }
+    scopes.push_back(std::move(scope));
+  }
+  return scopes;
+}
+
+}  // namespace keelson::cli

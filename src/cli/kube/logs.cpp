@@ -1,0 +1,103 @@
+#include <memory>
+
+#include <keelson/core/text.h>
+
+#include "../commands.h"
+#include "printer.h"
+#include "selection.h"
+#include "session.h"
+
+namespace keelson::cli {
+namespace {
+
+struct LogsFlags {
+  std::string pod;
+  std::string container;
+  LogOptions options;
+  int tail = -1;
+  Duration since{};
+};
+
+std::string default_container(const Item& pod) {
+  const Json::Items& containers = pod.object["spec"]["containers"].items();
+  const Json& wanted =
+      pod.object["metadata"]["annotations"]["kubectl.kubernetes.io/default-container"];
+  for (const Json& container : containers) {
+    if (container["name"] == wanted) return std::string(wanted.string_or());
+  }
+  return containers.empty() ? "" : std::string(containers[0]["name"].string_or());
+}
+
+// A pipe gets the container's own bytes. A terminal would obey them.
+Result<> copy_log(LogStream& log, const Terminal& out) {
+  if (!is_screen(out)) {
+    for (std::string_view bytes; !(bytes = KEELSON_TRY(log.read())).empty();) {
+      KEELSON_TRY(write_checked(out, bytes));
+    }
+    return {};
+  }
+  while (true) {
+    auto line = KEELSON_TRY(log.next_line());
+    if (!line) return {};
+    if (line->ends_with('\r')) line->remove_suffix(1);
+    KEELSON_TRY(write_checked(out, printable_lines(*line) + "\n"));
+  }
+}
+
+Result<> run_logs(const Context& context, const LogsFlags& flags) {
+  LogOptions options = flags.options;
+  if (!flags.container.empty()) {
+    if (!options.container.empty()) return usage_error("name the container only once");
+    options.container = flags.container;
+  }
+  if (flags.tail < -1) return usage_error("--tail takes a number of lines, or -1 for all");
+  if (flags.tail >= 0) options.tail_lines = flags.tail;
+  if (flags.since > Duration::zero())
+    options.since = std::chrono::ceil<std::chrono::seconds>(flags.since);
+  const bool has_kind = flags.pod.find('/') != std::string::npos;
+  const Selection selection{
+      KEELSON_TRY(parse_references({has_kind ? flags.pod : "pods/" + flags.pod}))};
+
+  const Kubernetes cluster = KEELSON_TRY(connect(context));
+  const auto scopes = KEELSON_TRY(cluster.resolve(selection));
+  const Scope scope = KEELSON_TRY(scopes[0]);
+  Key key{scope.ns, scope.name};
+  // With both names given, the right to read logs is enough.
+  if (scope.resource.name() != "pods" || options.container.empty()) {
+    const Item pod = KEELSON_TRY(cluster.pod_of(scope));
+    key = {pod.metadata("namespace"), pod.metadata("name")};
+    if (key.name != scope.name) context.err.write("Showing pod " + quote(key.name) + ".\n");
+    if (options.container.empty()) {
+      options.container = default_container(pod);
+      if (pod.object["spec"]["containers"].size() > 1) {
+        context.err.write("Showing container " + quote(options.container) +
+                          "; -c picks another.\n");
+      }
+    }
+  }
+  LogStream log = KEELSON_TRY(cluster.logs(key, options));
+  const Result<> copied = copy_log(log, context.out);
+  return options.follow ? until_interrupted(copied) : copied;
+}
+
+}  // namespace
+
+Subcommand logs_command() {
+  auto flags = std::make_shared<LogsFlags>();
+  LogOptions& options = flags->options;
+  return {.name = "logs",
+          .summary = "Show a container's log",
+          .details = "A terminal shows control characters as escapes. A pipe gets the exact bytes.",
+          .arguments = {{"POD", "A pod, or KIND/NAME for one of its pods", &flags->pod},
+                        {"CONTAINER", "The same as -c", &flags->container, false}},
+          .flags = {{"-c,--container", "The container, in place of the pod's default",
+                     &options.container},
+                    {"-f,--follow,-w,--watch", "Go on until the container ends", &options.follow},
+                    {"--tail", "Only this many of the latest lines. -1 is all", &flags->tail},
+                    {"--since", "Only lines newer than this, such as 10m", &flags->since},
+                    {"-p,--previous", "The run before the last restart", &options.previous},
+                    {"--timestamps", "Start each line with its time", &options.timestamps}},
+          .run = [flags](const Context& context) { return run_logs(context, *flags); }};
+}
+
+}  // namespace keelson::cli

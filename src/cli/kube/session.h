@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+
+#include "../command.h"
+#include "kubernetes.h"
+
+// What the object commands share in dealing with the user.
+namespace keelson::cli {
+
+/// Connects as the global flags say, and shows each of the server's warnings once.
+[[nodiscard]] Result<Kubernetes> connect(const Context& context);
+
+/// Prints errors as they happen, so that a command can carry on with its other objects.
+class Failures {
+ public:
+  explicit Failures(const Context& context) : context_(context) {}
+
+  /// Whether it makes sense to carry on: not once interrupted, or without a server.
+  bool add(const Error& error);
+  [[nodiscard]] bool any() const { return any_; }
+  /// The command's result.
+  [[nodiscard]] Result<> result() const;
+
+ private:
+  const Context& context_;
+  bool any_ = false;
+};
+
+/// Ctrl-C is how a watch ends, so it is no failure.
+[[nodiscard]] Result<> until_interrupted(Result<> result);
+
+/// Such as `No events found in shop namespace.`, on standard error.
+void say_none_found(const Context& context, const std::string& what, const std::string& ns);
+
+[[nodiscard]] Flag dry_run_flag(std::string* target);
+[[nodiscard]] DryRun dry_run_of(const std::string& flag);
+/// What ends each line of a dry run's output.
+[[nodiscard]] std::string dry_run_suffix(DryRun dry_run);
+
+}  // namespace keelson::cli
