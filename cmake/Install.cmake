@@ -35,6 +35,7 @@ configure_file(cmake/keelsonConfig.cmake.in package/keelsonConfig.cmake @ONLY)
 write_basic_package_version_file(package/keelsonConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(
   FILES
+    cmake/KeelsonCrd.cmake
     ${PROJECT_BINARY_DIR}/package/keelsonConfig.cmake
     ${PROJECT_BINARY_DIR}/package/keelsonConfigVersion.cmake
   DESTINATION ${package_folder})

@@ -1,0 +1,14 @@
+# A user's project, built outside the checkout. `scripts/check package` builds the rest of the
+# matrix: all of the library again through FetchContent, with each compiler.
+set(check ${CMAKE_CURRENT_SOURCE_DIR}/check.sh)
+add_test(NAME installed_with_gcc COMMAND ${check} installed g++ ${PROJECT_BINARY_DIR})
+add_test(NAME installed_with_clang COMMAND ${check} installed clang++-19 ${PROJECT_BINARY_DIR})
+add_test(NAME fetched_without_linking COMMAND ${check} fetched-without-linking clang++-19)
+set_tests_properties(installed_with_gcc installed_with_clang fetched_without_linking
+  PROPERTIES LABELS package TIMEOUT 600)
+add_custom_target(tests_package)
+add_dependencies(tests_package keelson_sandbox keelson_runtime keelson-generate)
+
+# Never built: it gives the linter this file's flags.
+add_library(keelson_consumer OBJECT EXCLUDE_FROM_ALL consumer/greeter_test.cpp)
+target_link_libraries(keelson_consumer PRIVATE keelson::sandbox GTest::gtest)

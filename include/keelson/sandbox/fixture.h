@@ -35,7 +35,7 @@ class Fixture {
   /// Pods can be made in it at once. It stays until the cluster ends.
   [[nodiscard]] const std::string& ns() const { return ns_; }
 
-  /// An administrator's client, of this fixture alone, whose default namespace is `ns()`.
+  /// An administrator's client, of this fixture alone. Its `config().ns` is `ns()`.
   [[nodiscard]] const Client& client() const { return client_; }
 
   /// Runs kubectl in `ns()` as the administrator, and returns what it printed.
