@@ -4,6 +4,7 @@
 
 #include <simdjson.h>
 
+#include <keelson/core/json_numbers.h>
 #include <keelson/core/text.h>
 
 #include "convert.h"
@@ -190,10 +191,18 @@ std::string string_member(element root, std::string_view name, std::string_view 
 }
 
 // A parser keeps buffers of several times its largest input, so only a small one is reused.
-simdjson::dom::parser& parser_for(std::string_view text, simdjson::dom::parser& own) {
+simdjson::error_code parse_tree(std::string_view text, simdjson::dom::parser& own, element& root) {
   constexpr std::size_t small = std::size_t{64} << 10;
   thread_local simdjson::dom::parser reused;
-  return text.size() <= small ? reused : own;
+  const auto error =
+      (text.size() <= small ? reused : own).parse(text.data(), text.size()).get(root);
+  if (error != simdjson::NUMBER_ERROR && error != simdjson::DEPTH_ERROR) return error;
+
+  // One object that the server stores and we refuse would stop the cache of its whole kind.
+  constexpr std::size_t servers_depth = 10'001;
+  const std::string widened = widen_long_integers(text);
+  if (const auto no_room = own.allocate(widened.size(), servers_depth)) return no_room;
+  return own.parse(widened.data(), widened.size()).get(root);
 }
 
 // The server may hold objects from before a change of the schema, so nothing here fails.
@@ -268,8 +277,7 @@ class CustomEncoder {
 std::string transcode_custom(std::string_view text, const SchemaNode* schema) {
   simdjson::dom::parser own;
   element root;
-  if (text.empty() ||
-      parser_for(text, own).parse(text.data(), text.size()).get(root) != simdjson::SUCCESS) {
+  if (text.empty() || parse_tree(text, own, root) != simdjson::SUCCESS) {
     return {};
   }
   return CustomEncoder(schema).message(*schema, root);
@@ -280,7 +288,7 @@ Result<JsonParts> take_json_apart(std::string_view text, std::string_view api_ve
   if (text.empty()) return fail(Code::malformed, "not JSON: there is no text");
   simdjson::dom::parser own;
   element root;
-  if (const auto error = parser_for(text, own).parse(text.data(), text.size()).get(root)) {
+  if (const auto error = parse_tree(text, own, root)) {
     return fail(Code::malformed, std::string("not JSON: ") + simdjson::error_message(error));
   }
   if (!root.is_object()) return fail(Code::malformed, "not a JSON object");

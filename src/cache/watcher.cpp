@@ -59,9 +59,11 @@ Watcher::Step Watcher::stream(const std::stop_token& stop) {
   std::stop_source request;
   const std::stop_callback forward(stop, [&] { request.request_stop(); });
   std::atomic<bool> moving = false;
+  // Until then the request has a timeout of its own, which allows for a person logging in.
+  std::atomic<bool> accepted = false;
   std::jthread watchdog([&](const std::stop_token& done) {
     while (clock_.sleep_for(longest_pause_in_stream, done)) {
-      if (!moving.exchange(false)) request.request_stop();
+      if (accepted && !moving.exchange(false)) request.request_stop();
     }
   });
 
@@ -69,6 +71,7 @@ Watcher::Step Watcher::stream(const std::stop_token& stop) {
   const auto each = [&](const WatchEvent<>& event) {
     if (listed) return on_event(event);
     moving = true;
+    accepted = true;
     if (!event.initial_events_end) return apply(event, {});
     watchdog = {};
     listed = true;

@@ -45,7 +45,7 @@ Json demo_group(std::string_view image) {
     Json& shard = spec["shardTemplates"][fmt::format("s{}", index)]["shardSpec"];
     shard["replicas"] = demo_sizes[index];
     shard["template"]["metadata"]["annotations"][sandbox::annotations::start_delay] =
-        index == slow_shard ? "2s" : "300ms";
+        index == slow_shard ? "3500ms" : "300ms";
     shard["template"]["spec"]["containers"].push_back(
         Json::object({{"name", "index"}, {"image", image}}));
   }

@@ -99,8 +99,11 @@ Result<net::Request> Attempts::build_request() {
 
   // Last, because a credential plugin can take long.
   Result<> allowed;
+  const Instant asked_guards = Instant::clock::now();
   if (operation_.is_write() && !client_.lease_) {
     client_.hooks_->guards.for_each([&](const auto& guard) {
+      // A guard's word doesn't last through a slow dial or a freeze: it is then asked again.
+      request.start_by = asked_guards + 1s;
       if (allowed) allowed = guard();
     });
   }
@@ -112,7 +115,7 @@ Result<net::Request> Attempts::prepare() {
   Result<net::Request> request = build_request();
   started_ = Instant::clock::now();
   if (request) return request;
-  if (retries_ == 0 && request.error().reason.empty()) request.error().reason = reason_not_sent;
+  if (!reached_server_ && request.error().reason.empty()) request.error().reason = reason_not_sent;
   return failure(request.error());
 }
 
@@ -143,6 +146,10 @@ std::optional<Instant> Attempts::conclude(Result<net::Response>& outcome) {
   if (++retries_ <= session.config.max_retries) delay = retry_delay(operation_, outcome, retries_);
   if (info.status == 401 && has_new_credentials()) delay = 0s;
   outcome = failure(outcome ? error_from_status(info.status, outcome->body) : outcome.error());
+  std::string& reason = outcome.error().reason;
+  reached_server_ =
+      reached_server_ || (reason != net::reason_unprocessed && reason != net::reason_not_connected);
+  if (!reached_server_ && operation_.is_write()) reason = reason_not_sent;
 
   const Instant now = Instant::clock::now();
   if (!delay || now + *delay >= deadline_) return std::nullopt;

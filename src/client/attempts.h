@@ -53,6 +53,7 @@ class Attempts {
   std::uint64_t generation_ = 0;
   int retries_ = 0;
   bool renewed_ = false;
+  bool reached_server_ = false;  ///< Whether any attempt so far may have had an effect.
 };
 
 /// `timeout` from now, without overflow.

@@ -7,6 +7,7 @@ keelson_library(core
     int_or_string.cpp
     json.cpp
     json_dump.cpp
+    json_numbers.cpp
     json_parse.cpp
     json_patch.cpp
     key.cpp

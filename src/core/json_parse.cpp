@@ -1,6 +1,7 @@
 #include <simdjson.h>
 
 #include <keelson/core/json.h>
+#include <keelson/core/json_numbers.h>
 
 namespace keelson {
 namespace {
@@ -49,6 +50,10 @@ Result<Json> Json::parse(std::string_view text) {
   simdjson::dom::element root;
   simdjson::error_code error = parser.allocate(text.size(), max_depth + 1);
   if (error == simdjson::SUCCESS) error = parser.parse(text.data(), text.size()).get(root);
+  if (error == simdjson::NUMBER_ERROR) {
+    const std::string widened = detail::widen_long_integers(text);
+    error = parser.parse(widened.data(), widened.size()).get(root);
+  }
   if (error == simdjson::DEPTH_ERROR) {
     return fail(Code::limit_exceeded,
                 "JSON is nested more than " + std::to_string(max_depth) + " deep");

@@ -30,8 +30,15 @@ void Pool::schedule() {
 bool Pool::next_call_ready() {
   for (; !waiting_.empty(); waiting_.pop_front()) {
     Call& call = *waiting_.front();
-    if (!call.abandoned && now() < call.request.deadline) return true;
-    call.end(call.timed_out());
+    if (call.abandoned || now() >= call.request.deadline) {
+      call.end(call.timed_out());
+    } else if (now() >= call.request.start_by && !connections_.empty()) {
+      call.end(fail(Error{.code = Code::unavailable,
+                          .message = "no connection was free in time",
+                          .reason = std::string(reason_unprocessed)}));
+    } else {
+      return true;
+    }
   }
   return false;
 }
@@ -60,6 +67,7 @@ void Pool::dispatch() {
 void Pool::dialed(Result<Socket> socket) {
   schedule();
   if (!socket) {
+    socket.error().reason = reason_not_connected;
     // While other connections work, most of the queue can wait for them.
     while (next_call_ready()) {
       waiting_.front()->end(fail(socket.error()));

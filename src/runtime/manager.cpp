@@ -42,6 +42,12 @@ struct Manager::State {
         clock(options.clock != nullptr ? *options.clock : Clock::system()),
         request_hook(detail::report_requests(client, probes.metrics)) {
     if (options.leader_election) elector.emplace(client, *options.leader_election, clock);
+    // A reconcile that ignores its stop token would otherwise keep a deposed process alive.
+    probes.health.push_back(
+        {"lease", [this]() -> Result<> {
+           if (!leading || elector->still_leader()) return {};
+           return fail(Code::unavailable, "the lease is lost, and the controllers haven't stopped");
+         }});
     probes.ready.push_back({"caches", [this]() -> Result<> {
                               if (synced) return {};
                               return fail(Code::unavailable, "the caches aren't synced yet");
@@ -101,7 +107,9 @@ struct Manager::State {
     Result<> led;
     const Result<> elected = elector->run(stop, [&](std::stop_token term) {
       leads.set(1);
+      leading = true;
       led = lead(term);
+      leading = false;
       leads.set(0);
     });
     return elected ? led : elected;
@@ -111,9 +119,7 @@ struct Manager::State {
     if (!elector) return {};
     return client.guard_writes([this]() -> Result<> {
       if (elector->still_leader()) return {};
-      return fail(Error{.code = Code::cancelled,
-                        .message = "this process doesn't hold the lease",
-                        .reason = std::string(reason_not_sent)});
+      return fail(Error{.code = Code::cancelled, .message = "this process doesn't hold the lease"});
     });
   }
 
@@ -160,6 +166,7 @@ struct Manager::State {
   Hook guard;
   std::atomic<bool> started = false;
   std::atomic<bool> synced = false;
+  std::atomic<bool> leading = false;  ///< By election.
 
   std::mutex mutex;
   std::vector<std::pair<CacheId, std::unique_ptr<Informer>>> caches;

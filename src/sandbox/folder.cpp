@@ -1,5 +1,7 @@
 #include "folder.h"
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
@@ -20,6 +22,8 @@ namespace fs = std::filesystem;
 constexpr std::string_view marker_name = ".keelson-sandbox";
 constexpr std::string_view temporary_prefix = "keelson-sandbox-";
 
+constexpr std::string_view kept_prefix = "keelson-kept-";
+
 Failure folder_failure(const std::string& what) {
   return fail(Code::invalid, "can't " + what + ": " + std::generic_category().message(errno));
 }
@@ -33,17 +37,56 @@ std::vector<fs::path> folder_entries(const fs::path& folder) {
   return entries;
 }
 
+/// In a folder that the user named, they may since have put files of their own.
+bool is_clusters_file(const fs::path& entry) {
+  static constexpr auto names = std::to_array<std::string_view>({"audit-policy.yaml",
+                                                                 "audit.log",
+                                                                 "ca.crt",
+                                                                 "etcd-client:0",
+                                                                 "etcd-data",
+                                                                 "etcd-peer:0",
+                                                                 "etcd.log",
+                                                                 "failure.txt",
+                                                                 "kube-apiserver.log",
+                                                                 "kube-controller-manager.log",
+                                                                 "kube-scheduler.log",
+                                                                 "kubeconfig",
+                                                                 "kubectl-cache",
+                                                                 "nodes.log",
+                                                                 "ready.json",
+                                                                 "serving.crt",
+                                                                 "serving.key",
+                                                                 "tokens.key",
+                                                                 "tokens.pub",
+                                                                 "volume-plugins"});
+  return std::ranges::find(names, entry.filename().string()) != names.end() ||
+         entry.extension() == ".kubeconfig";
+}
+
+bool is_temporary(const fs::path& folder) {
+  return folder.filename().string().starts_with(temporary_prefix);
+}
+
+std::error_code remove_clusters_files(const fs::path& folder) {
+  std::error_code error;
+  for (const fs::path& entry : folder_entries(folder)) {
+    if (entry.filename() == marker_name || !(is_temporary(folder) || is_clusters_file(entry)))
+      continue;
+    if (fs::remove_all(entry, error); error) break;
+  }
+  return error;
+}
+
 /// Also removes the temporary folders of clusters that were killed, at over 100 MB each.
-Result<std::string> new_temporary_folder() {
+Result<std::string> new_temporary_folder(bool keep) {
   const fs::path root = temporary_root();
   for (const fs::path& entry : folder_entries(root)) {
     std::error_code ignored;
-    if (entry.filename().string().starts_with(temporary_prefix) &&
-        !fs::is_symlink(entry, ignored) && Folder::is_sandbox(entry)) {
+    if (is_temporary(entry) && !fs::is_symlink(entry, ignored) && Folder::is_sandbox(entry)) {
       [[maybe_unused]] const auto removed_unless_in_use = Folder::claim(entry, false);
     }
   }
-  std::string path = (root / temporary_prefix).string() + "XXXXXX";
+  std::string path = (root / (keep ? kept_prefix : temporary_prefix)).string() + "XXXXXX";
   if (::mkdtemp(path.data()) == nullptr) return folder_failure("make a folder in " + root.string());
   return path;
 }
@@ -53,7 +96,7 @@ struct flock whole_file_lock() { return {.l_type = F_WRLCK, .l_whence = SEEK_SET
 }  // namespace
 
 Result<std::unique_ptr<Folder>> Folder::claim(const std::string& path, bool keep) {
-  const std::string chosen = path.empty() ? KEELSON_TRY(new_temporary_folder()) : path;
+  const std::string chosen = path.empty() ? KEELSON_TRY(new_temporary_folder(keep)) : path;
   std::error_code error;
   fs::create_directories(chosen, error);
   std::unique_ptr<Folder> folder(new Folder);
@@ -80,10 +123,8 @@ Result<std::unique_ptr<Folder>> Folder::claim(const std::string& path, bool keep
   if (folder->marker_ < 0 || ::fcntl(folder->marker_, F_SETLK, &lock) != 0) {
     return folder_failure("lock " + chosen);
   }
-  for (const fs::path& entry : folder_entries(folder->path_)) {
-    if (entry.filename() != marker_name) fs::remove_all(entry, error);
-    if (error) return fail(Code::invalid, "can't empty " + chosen + ": " + error.message());
-  }
+  error = remove_clusters_files(folder->path_);
+  if (error) return fail(Code::invalid, "can't empty " + chosen + ": " + error.message());
   folder->remove_ = !keep;
   return folder;
 }
@@ -104,7 +145,10 @@ int Folder::holder(const std::string& path) {
 
 Folder::~Folder() {
   std::error_code ignored;
-  if (remove_) fs::remove_all(path_, ignored);
+  if (remove_ && !remove_clusters_files(path_)) {
+    fs::remove(file(marker_name), ignored);
+    fs::remove(path_, ignored);  // Only if it is empty.
+  }
   if (directory_ >= 0) ::close(directory_);
   if (marker_ >= 0) ::close(marker_);
 }

@@ -12,8 +12,8 @@ namespace keelson::sandbox {
 /// when their process dies, so nothing here can go stale.
 class Folder {
  public:
-  /// Takes over `path`, or a new temporary folder, and empties it. A folder that holds anything
-  /// but an earlier cluster's files is refused, and one in use is `Code::already_exists`.
+  /// Takes over `path`, or a new temporary folder, and removes an earlier cluster's files. One that
+  /// holds other files and was never a cluster's is refused, and one in use is `already_exists`.
   [[nodiscard]] static Result<std::unique_ptr<Folder>> claim(const std::string& path, bool keep);
 
   /// Whether some cluster has made `path` its own, now or in the past.

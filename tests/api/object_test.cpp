@@ -164,6 +164,23 @@ TEST(Object, a_custom_resource_keeps_its_text_wherever_managed_fields_stand) {
   }
 }
 
+TEST(Object, whatever_a_server_can_store_in_a_custom_resource_is_taken) {
+  const std::string start =
+      R"({"apiVersion":"a.dev/v1","kind":"A","metadata":{"name":"a"},"spec":)";
+  const std::string numbers =
+      start +
+      R"([100000000000000000000,-10000000000000000000,9007199254740993,"\"100000000000000000000"]})";
+  const Object large = Object::from_json_text(numbers).value();
+  EXPECT_EQ(large.bytes(), numbers);
+  EXPECT_EQ(large.json().value().get("spec"),
+            Json::array({1e20, -1e19, 9007199254740993, "\"100000000000000000000"}));
+
+  const Object deep =
+      Object::from_json_text(start + std::string(9000, '[') + std::string(9000, ']') + "}").value();
+  EXPECT_EQ(deep.name(), "a");
+  EXPECT_TRUE(failed_with(deep.json(), Code::limit_exceeded));
+}
+
 TEST(Object, a_status_has_no_object_metadata) {
   const Object status =
       Object::from_json_text(R"({"metadata":{"continue":"token"},"code":410})", "v1", "Status")

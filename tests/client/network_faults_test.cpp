@@ -61,6 +61,30 @@ TEST_P(Network, a_write_whose_answer_is_lost_is_not_repeated) {
   EXPECT_EQ(must(direct.list()).items.size(), 1);
 }
 
+TEST_P(Network, a_write_that_finds_no_server_is_known_not_to_have_happened) {
+  proxy.refuse();
+  EXPECT_EQ(maps.create(named("m")).error().reason, reason_not_sent);
+}
+
+TEST_P(Network, a_write_that_waited_for_a_connection_must_pass_its_guard_again) {
+  std::atomic<bool> leading = true;
+  const Hook guard = maps.client().guard_writes([&]() -> Result<> {
+    if (leading) return {};
+    return fail(Code::cancelled, "deposed");
+  });
+  proxy.stall();
+  const std::jthread network([&] {
+    EXPECT_TRUE(eventually([&] { return proxy.connections() > 0; }));
+    leading = false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1100));
+    proxy.heal();
+  });
+  const auto created = maps.create(named("m"));
+  ASSERT_TRUE(failed_with(created, Code::cancelled));
+  EXPECT_EQ(created.error().reason, reason_not_sent);
+  EXPECT_TRUE(must(direct.list()).items.empty());
+}
+
 TEST_P(Network, a_cut_watch_is_an_error_and_no_orderly_end) {
   auto watch = must(maps.watch());
   proxy.cut();

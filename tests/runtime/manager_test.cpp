@@ -130,6 +130,26 @@ TEST_F(ManagerTest, probes_name_a_failed_check_and_withhold_its_reason) {
   EXPECT_EQ(fetch(manager, "/other").status, 404);
 }
 
+TEST_F(ManagerTest, is_unhealthy_if_it_has_lost_the_lease_and_cannot_stop) {
+  ManualClock clock;
+  Manager manager(
+      test::client().with_own_hooks(),
+      {.leader_election = {{.lease = {ns(), "stuck"}}}, .address = "127.0.0.1:0", .clock = &clock});
+  std::atomic<bool> stuck = false;
+  manager.add_task("stuck", [&](std::stop_token /*ignored*/) -> Result<> {
+    stuck = true;
+    stuck.wait(true);
+    return {};
+  });
+  const test::Running running(manager);
+  ASSERT_TRUE(eventually([&] { return stuck.load(); }));
+  EXPECT_EQ(fetch(manager, "/healthz").status, 200);
+  clock.advance(std::chrono::minutes(1));
+  EXPECT_EQ(fetch(manager, "/healthz").body, "[-]lease failed\n");
+  stuck = false;
+  stuck.notify_all();
+}
+
 TEST_F(ManagerTest, is_alive_but_not_ready_while_a_cache_cannot_sync) {
   Manager manager(must(Client::create({.server = "http://127.0.0.1:1"})),
                   {.address = "127.0.0.1:0"});

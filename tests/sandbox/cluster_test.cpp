@@ -124,6 +124,16 @@ TEST(SandboxStart, a_failure_quotes_the_log_and_leaves_nothing_behind) {
   EXPECT_FALSE(fs::exists(folder));
 }
 
+TEST(SandboxStart, removes_all_its_own_files_and_none_that_were_put_beside_them) {
+  const std::string folder = cluster().directory() + "/shared";
+  {
+    const Cluster inner = test::must(Cluster::start({.directory = folder}));
+    test::must(write_file(folder + "/manifest.yaml", "text"));
+  }
+  const std::vector<fs::path> left(fs::directory_iterator(folder), {});
+  EXPECT_THAT(left, testing::ElementsAre(folder + "/manifest.yaml"));
+}
+
 TEST(SandboxStart, never_takes_a_folder_that_is_in_use_or_holds_other_files) {
   EXPECT_TRUE(
       failed_with(Cluster::start({.directory = cluster().directory()}), Code::already_exists));

@@ -93,8 +93,7 @@ class Cache : public Informer {
   template <class F, class P = std::decay_t<std::invoke_result_t<const F&, const T&>>>
   [[nodiscard]] Projection<P> project(F function) {
     return Projection<P>({store(), [function = std::move(function)](const Object& object) {
-                            const T typed(object);
-                            return std::make_shared<const P>(function(typed));
+                            return std::make_shared<const P>(std::invoke(function, T(object)));
                           }});
   }
 

@@ -72,11 +72,15 @@ struct Request {
   /// Whether to send it again if the server says that it hasn't processed it (`GOAWAY`,
   /// `REFUSED_STREAM`). If not, it fails with `Error::reason == reason_unprocessed`.
   bool resend = true;
+  /// If it is still waiting for a connection then, it fails with `reason_unprocessed`.
+  Deadline start_by = no_deadline;
 };
 
 /// Values of `Error::reason`. The server turned the request away unread, so sending it again is
 /// safe.
 inline constexpr std::string_view reason_unprocessed = "Unprocessed";
+/// No connection could be made, so nothing was sent.
+inline constexpr std::string_view reason_not_connected = "NotConnected";
 /// The connection broke after the request may have left.
 inline constexpr std::string_view reason_connection_lost = "ConnectionLost";
 
