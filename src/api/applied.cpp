@@ -15,8 +15,9 @@ std::size_t owned_children(const Json& owned) {
 
 // Built-in kinds leave most of these out.
 bool is_zero(const Json& value) {
-  return value == false || value == 0 || value == "" || value == Json::array() ||
-         value == Json::object();
+  if (value.is_string()) return value.string_or().empty();
+  if (value.is_array() || value.is_object()) return value.empty();
+  return value == false || value == 0;
 }
 
 bool holds_fields(const Json& wanted, const Json& live, const Json& owned) {

@@ -1,6 +1,3 @@
-keelson_program(write-view-readers SOURCES write_view_readers.cpp LIBRARIES keelson_schema)
-target_include_directories(write-view-readers PRIVATE ${PROJECT_SOURCE_DIR}/schema)
-target_compile_options(write-view-readers PRIVATE -O0)
 set(table ${PROJECT_SOURCE_DIR}/schema/kubernetes.txt)
 set(readers ${CMAKE_CURRENT_BINARY_DIR}/generated/read_views.cpp)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/generated)

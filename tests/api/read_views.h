@@ -6,7 +6,7 @@
 namespace keelson::test {
 
 /// What the accessors of a built-in object's typed handle give, all the way down, in the shape of
-/// its JSON. It lacks `managedFields`. write_view_readers.cpp defines it.
+/// its JSON. It lacks `managedFields`. The build generates it.
 Json read_views(const Object& object);
 
 // One for each scalar of the table.

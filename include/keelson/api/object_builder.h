@@ -49,12 +49,13 @@ class ObjectBuilder : public Builder {
     return self();
   }
 
- protected:
+ private:
+  friend Self;
+
   ObjectBuilder(std::string_view api_version, std::string_view kind, std::string_view name,
                 std::string_view ns)
       : Builder(api_version, kind, name, ns) {}
 
- private:
   Self& self() { return static_cast<Self&>(*this); }
 };
 

@@ -1,4 +1,4 @@
-// Writes the source of what read_views.h declares: code that calls every accessor of every view.
+// Writes the source behind tests/api/read_views.h: code that calls every accessor of every view.
 
 #include <fstream>
 #include <iostream>
