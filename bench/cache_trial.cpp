@@ -202,7 +202,8 @@ class CacheTrial {
           return fail(Code::unknown, "the server keeps ending curl's watch; is the machine busy?");
         }
       }
-      for (std::size_t i = 0; i < cpu.size(); ++i) all_figures()[i]->event_cpu[rate] = median(cpu[i]);
+      for (std::size_t i = 0; i < cpu.size(); ++i)
+        all_figures()[i]->event_cpu[rate] = median(cpu[i]);
     }
     return {};
   }
@@ -233,7 +234,8 @@ class CacheTrial {
     Result<> recorded;
     std::jthread recorder(
         [&](const std::stop_token& given_up) { recorded = record_events(count, given_up); });
-    const std::stop_callback forward(stop_, [stop = recorder.get_stop_source()]() mutable { stop.request_stop(); });
+    const std::stop_callback forward(
+        stop_, [stop = recorder.get_stop_source()]() mutable { stop.request_stop(); });
     for (int sent = 0; sent < count; ++sent) {
       clock.sleep_until(start + Duration(1s) * sent / rate, stop_);
       KEELSON_TRY(change_one());

@@ -20,15 +20,15 @@ int main(int argc, char** argv) {
     return 1;
   }
   const Resource resource = what == "pods" ? core::v1::Pod::resource() : bench::workloads();
-  Cache<> cache(list_watch(*client, resource, "", {.metadata_only = what == "workload-metadata"}),
-                resource, {});
+  Cache<> cache(*client, resource, {.metadata_only = what == "workload-metadata"});
 
-  // Each event is followed all the way to a handler that gets both versions.
+  // Every object and event is followed all the way to a handler.
   int changes = 0;
   const auto count = [&](const Object& before, const Object& after) {
     if (before.resource_version() == after.resource_version()) return;
     if (++changes % 100 == 0) std::cout << "changes=" << changes << " \n" << std::flush;
   };
-  const Subscription subscription = cache.subscribe({.updated = count});
+  const Subscription subscription =
+      cache.subscribe({.added = [](const Object&) {}, .updated = count});
   Clock::system().sleep_for(Duration::max(), signals.token());
 }

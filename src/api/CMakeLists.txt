@@ -26,6 +26,7 @@ keelson_library(api
     applied.cpp
     builder.cpp
     from_json.cpp
+    json_scanner.cpp
     json_span.cpp
     object.cpp
     resource.cpp

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <optional>
 
+#include <keelson/api/json_scanner.h>
+
 // simdjson's tree doesn't say where in the text a value stood.
 namespace keelson::detail {
 namespace {
@@ -17,15 +19,13 @@ std::size_t closing_quote(std::string_view text, std::size_t at) {
 
 // The comma or brace that ends the member at `at`.
 std::size_t member_end(std::string_view text, std::size_t at) {
-  for (int depth = 0; at < text.size(); ++at) {
+  for (; at < text.size(); ++at) {
     const char c = text[at];
     if (c == '"') {
       at = closing_quote(text, at);
     } else if (c == '{' || c == '[') {
-      ++depth;
-    } else if (c == '}' || c == ']') {
-      if (depth-- == 0) return at;
-    } else if (c == ',' && depth == 0) {
+      at += JsonScanner().scan(text.substr(at)).value_or(text.size() - at) - 1;
+    } else if (c == '}' || c == ',') {
       return at;
     }
   }

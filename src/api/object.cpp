@@ -50,7 +50,6 @@ constexpr std::uint32_t name_field = 1;
 constexpr std::uint32_t namespace_field = 3;
 constexpr std::uint32_t uid_field = 5;
 constexpr std::uint32_t resource_version_field = 6;
-constexpr std::uint32_t labels_field = 11;
 constexpr std::uint32_t managed_fields_field = 17;
 
 void locate_metadata(ObjectData& data) {
@@ -265,14 +264,6 @@ std::string_view ObjectAccess::managed_fields(const Object& object, std::string&
   if (!data.managed_source) return data.managed;
   buffer = data.managed_source->expand_managed_fields();
   return buffer;
-}
-
-std::string ObjectAccess::labels(const Object& object) {
-  std::string labels;
-  for (WireReader reader(or_empty(object.data_).metadata); reader.next();) {
-    if (reader.field() == labels_field) labels += reader.encoded();
-  }
-  return labels;
 }
 
 std::string_view ObjectAccess::transcoded(const Object& object, const SchemaNode* schema) {

@@ -7,6 +7,7 @@ keelson_library(cache
     event_stream.cpp
     informer.cpp
     intake.cpp
+    label_codec.cpp
     list_watch.cpp
     packed.cpp
     store.cpp

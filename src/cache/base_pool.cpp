@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "delta.h"
-
 namespace keelson::detail {
 
 Base BasePool::pack(std::string_view bytes, std::uint64_t family_id, const Previous& previous,
                     std::string& out) {
   const std::size_t close = bytes.size() / 4;  // Good enough to look no further.
   const std::size_t far = bytes.size() / 2;    // Too far to be worth keeping.
+  // Where strangers all differ by more than `close`, trying every base each time gains little.
+  const std::size_t no_worse_than_usual = std::max(close, bytes.size() * usual_ / 256 * 5 / 4);
 
   Family& kin = family(family_id);
   const std::array<Base, 5> candidates = {kin.base.lock(), previous.base, recent_[0].lock(),
@@ -18,11 +18,14 @@ Base BasePool::pack(std::string_view bytes, std::uint64_t family_id, const Previ
   for (auto base = candidates.begin(); base != candidates.end(); ++base) {
     if (!*base || std::find(candidates.begin(), base, *base) != base) continue;
     trial_.clear();
-    if (!append_delta(**base, bytes, chosen ? best_.size() - 1 : far, trial_)) continue;
+    if (!append_delta(**base, index_of(*base), bytes, chosen ? best_.size() - 1 : far, trial_))
+      continue;
     best_.swap(trial_);
     chosen = *base;
-    if (best_.size() <= close) break;
+    if (best_.size() <= (chosen == candidates[0] ? close : no_worse_than_usual)) break;
   }
+  if (chosen && chosen != candidates[0])
+    usual_ = (7 * usual_ + 256 * best_.size() / std::max<std::size_t>(bytes.size(), 1)) / 8;
 
   if (chosen) {
     // A family that has drifted from its base shouldn't wait long for the next.
@@ -37,12 +40,25 @@ Base BasePool::pack(std::string_view bytes, std::uint64_t family_id, const Previ
   }
 
   Base made = std::make_shared<const std::string>(bytes);
-  append_delta(*made, bytes, SIZE_MAX, out);
+  append_delta(*made, index_of(made), bytes, SIZE_MAX, out);
   constexpr std::size_t most_patience = 1024;
   kin = {.base = made, .patience = std::min(kin.patience * 8, most_patience)};
   // Only what resembles nothing else is worth offering to strangers.
   if (!chosen) mark_recent(made);
   return made;
+}
+
+BaseIndex& BasePool::index_of(const Base& base) {
+  const auto is_it = [&](const Indexed& each) {
+    return !each.base.owner_before(base) && !base.owner_before(each.base);
+  };
+  const auto slot = std::find_if(indexes_.begin(), indexes_.end() - 1, is_it);
+  if (!is_it(*slot)) {
+    slot->base = base;
+    slot->index.clear();
+  }
+  std::rotate(indexes_.begin(), slot, slot + 1);
+  return indexes_.front().index;
 }
 
 BasePool::Family& BasePool::family(std::uint64_t id) {

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "delta.h"
+
 namespace keelson::detail {
 
 /// A whole copy that deltas refer to. It lasts as long as any of them.
@@ -37,11 +39,19 @@ class BasePool {
     std::size_t patience = 1;  // How many whole copies' worth it spends before making another.
   };
 
+  struct Indexed {
+    std::weak_ptr<const std::string> base;
+    BaseIndex index;
+  };
+
+  BaseIndex& index_of(const Base& base);
   Family& family(std::uint64_t id);
   void mark_recent(const Base& base);
 
   std::unordered_map<std::uint64_t, Family> families_;
   std::array<std::weak_ptr<const std::string>, 3> recent_;
+  std::array<Indexed, 4> indexes_;  // The most recently used first.
+  std::size_t usual_ = 0;  // What a delta against a stranger's base has lately taken, in 256ths.
   std::string best_;
   std::string trial_;
 };

@@ -3,7 +3,7 @@
 namespace keelson::detail {
 
 void ChangeQueue::push(const Key& key, const Change& change) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   ++pushed_;
   if (merged_.empty() && ordered_.size() < limit_) {
     ordered_.push_back({change, pushed_});
@@ -13,7 +13,9 @@ void ChangeQueue::push(const Key& key, const Change& change) {
     net.after = change.after;
     if (!net.before && !net.after) merged_.erase(at);
   }
-  arrived_.notify_one();
+  if (napping_) return;
+  lock.unlock();
+  arrived_.notify();
 }
 
 std::optional<Change> ChangeQueue::next(const std::stop_token& stop,
@@ -23,7 +25,7 @@ std::optional<Change> ChangeQueue::next(const std::stop_token& stop,
   progressed_.notify_all();
   const auto done = [&] { return up_to && taken_ >= *up_to; };
   while (ordered_.empty() && !done()) {
-    if (!arrived_.wait(lock, stop, [this] { return pushed_ > taken_; })) return std::nullopt;
+    if (!await_push(lock, stop)) return std::nullopt;
     if (ordered_.empty()) release_merged();
   }
   if (done() || stop.stop_requested()) return std::nullopt;
@@ -31,6 +33,29 @@ std::optional<Change> ChangeQueue::next(const std::stop_token& stop,
   ordered_.pop_front();
   taken_ = entry.covers;
   return std::move(entry.change);
+}
+
+// Waking for each object of a list would cost more than storing it. So a consumer that keeps being
+// woken at once takes short naps instead, until one brings nothing.
+bool ChangeQueue::await_push(std::unique_lock<std::mutex>& lock, const std::stop_token& stop) {
+  using Steady = std::chrono::steady_clock;
+  constexpr auto at_once = std::chrono::microseconds(250);
+  constexpr auto nap = std::chrono::milliseconds(5);
+  constexpr int most_short_waits = 8;
+
+  const auto pushed = [this] { return pushed_ > taken_; };
+  if (pushed()) return true;
+  if (short_waits_ >= most_short_waits) {
+    napping_ = true;
+    const bool brought = arrived_.wait_until(lock, stop, Steady::now() + nap, pushed);
+    napping_ = false;
+    if (brought) return true;
+    short_waits_ = 0;
+  }
+  const auto began = Steady::now();
+  if (!arrived_.wait_until(lock, stop, Steady::time_point::max(), pushed)) return false;
+  short_waits_ = Steady::now() - began < at_once ? short_waits_ + 1 : 0;
+  return true;
 }
 
 void ChangeQueue::release_merged() {

@@ -10,6 +10,7 @@
 #include <stop_token>
 
 #include <keelson/core/key.h>
+#include <keelson/core/wakeup.h>
 
 #include "packed.h"
 
@@ -47,17 +48,20 @@ class ChangeQueue {
     std::uint64_t covers = 0;  // Once this is handled, so are that many pushes.
   };
 
+  bool await_push(std::unique_lock<std::mutex>& lock, const std::stop_token& stop);
   void release_merged();
 
   const std::size_t limit_;
   mutable std::mutex mutex_;
-  std::condition_variable_any arrived_;
+  Wakeup arrived_;
   std::condition_variable_any progressed_;
   std::deque<Entry> ordered_;
   std::map<Key, Change> merged_;  // All of it is later than all of `ordered_`.
   std::uint64_t pushed_ = 0;
   std::uint64_t taken_ = 0;
   std::uint64_t handled_ = 0;
+  int short_waits_ = 0;  // In a row.
+  bool napping_ = false;
 };
 
 }  // namespace keelson::detail

@@ -26,7 +26,6 @@ void Store::put(const Object& object, std::string_view version) {
     if (!change.before->same_uid(object)) change.gone = change.before;
   }
   change.after = packer_.pack(object, change.before.get());
-  const std::string labels = ObjectAccess::labels(object);
   std::vector<IndexKey> index_keys;
   for (std::size_t slot = 0; slot < indexes_.size(); ++slot) {
     collect_index_keys(slot, object, index_keys);
@@ -41,7 +40,7 @@ void Store::put(const Object& object, std::string_view version) {
   Record& record = at->second;
   record.packed = change.after;
   record.projected.swap(projected);  // The old values are destroyed after the lock is released.
-  set_labels(record, labels);
+  set_labels(record, label_codec_.encode(object));
   const auto key_of = [](Buckets::iterator bucket) -> const IndexKey& { return bucket->first; };
   if (!std::ranges::equal(record.filed, index_keys, {}, key_of)) {
     unfile(*at);
@@ -129,10 +128,10 @@ void Store::unfile(Entry& entry) {
   entry.second.filed.clear();
 }
 
-void Store::set_labels(Record& record, const std::string& labels) {
+void Store::set_labels(Record& record, std::string_view labels) {
   if (record.labels != nullptr && record.labels->first == labels) return;
   drop_labels(record);
-  record.labels = &*label_sets_.try_emplace(labels, 0).first;
+  record.labels = &*label_sets_.try_emplace(std::string(labels), 0).first;
   ++record.labels->second;
 }
 
@@ -199,8 +198,8 @@ void Store::visit(const Query& query, const Visit& each) const {
     if (!query.ns_.empty() && at->first.ns != query.ns_) break;
     if (at->second.labels != judged) {
       judged = at->second.labels;
-      const auto labels = meta::v1::ObjectMeta(judged->first).labels();
-      matches = query.selector_.matches([&](std::string_view key) { return labels.get(key); });
+      matches = query.selector_.matches(
+          [&](std::string_view key) { return label_codec_.find(judged->first, key); });
     }
     if (matches) each(*at);
   }

@@ -14,6 +14,7 @@
 #include <keelson/cache/informer.h>
 
 #include "change_queue.h"
+#include "label_codec.h"
 #include "packed.h"
 
 namespace keelson::detail {
@@ -79,7 +80,7 @@ class Store {
   // These need both locks.
   void file(Entry& entry, std::vector<IndexKey> keys);
   void unfile(Entry& entry);
-  void set_labels(Record& record, const std::string& labels);
+  void set_labels(Record& record, std::string_view labels);
   void drop_labels(Record& record);
   void announce(const Key& key, const Change& change, std::string_view version);
 
@@ -99,6 +100,7 @@ class Store {
   mutable std::mutex mutex_;
   Records records_;
   Buckets buckets_;
+  LabelCodec label_codec_;
   LabelSets label_sets_;
   std::string version_;
 };

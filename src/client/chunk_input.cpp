@@ -39,34 +39,8 @@ std::optional<char> ChunkInput::peek_json() {
   return chunk_.front();
 }
 
-// Gives how much of the chunk belongs to the value, if it ends there.
-std::optional<std::size_t> ChunkInput::scan_json() {
-  const std::string_view text = chunk_;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (escaped_) {
-      escaped_ = false;
-    } else if (in_string_) {
-      while (text[i] != '"' && text[i] != '\\') {
-        if (++i == text.size()) return std::nullopt;
-      }
-      escaped_ = in_string_ = text[i] == '\\';
-      if (!in_string_ && depth_ == 0) return i + 1;
-    } else if (const char c = text[i]; c == '"') {
-      in_string_ = true;
-    } else if (c == '{' || c == '[') {
-      ++depth_;
-    } else if (c == '}' || c == ']') {
-      if (depth_ == 0) return i;
-      if (--depth_ == 0) return i + 1;
-    } else if (depth_ == 0 && (c == ',' || is_json_space(c))) {
-      return i;
-    }
-  }
-  return std::nullopt;
-}
-
 Result<std::optional<std::string_view>> ChunkInput::take_json() {
-  const std::optional<std::size_t> end = scan_json();
+  const std::optional<std::size_t> end = scanner_.scan(chunk_);
   const std::size_t size = end.value_or(chunk_.size());
   if (size + (gathering_ ? gathered_.size() : 0) > max_item_bytes) return item_too_large();
   return cut(size, end.has_value());

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include <keelson/api/json_scanner.h>
 #include <keelson/core/result.h>
 
 namespace keelson::detail {
@@ -34,14 +35,11 @@ class ChunkInput {
 
  private:
   std::optional<std::string_view> cut(std::size_t size, bool complete);
-  std::optional<std::size_t> scan_json();
 
   std::string_view chunk_;
   std::string gathered_;
   bool gathering_ = false;
-  std::size_t depth_ = 0;
-  bool in_string_ = false;
-  bool escaped_ = false;
+  JsonScanner scanner_;
 };
 
 /// Walks the members of JSON objects that follow one another, and the elements of their `items`.

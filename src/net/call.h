@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 
+#include <keelson/core/wakeup.h>
 #include <keelson/net/http_client.h>
 
 namespace keelson::net::detail {
@@ -46,7 +47,7 @@ class Call : public std::enable_shared_from_this<Call> {
   void deliver_head(int status, Headers headers);
   /// Wakes nobody. False if the body has grown past its limit, which ends the call.
   bool deliver_body(std::string_view bytes);
-  void wake() { changed_.notify_all(); }
+  void wake() { changed_.notify(); }
   /// Only the first outcome counts. Either side may call it.
   void end(Result<> outcome);
 
@@ -66,7 +67,7 @@ class Call : public std::enable_shared_from_this<Call> {
   [[nodiscard]] Failure interrupted(const std::stop_token& stop) const;
 
   std::mutex mutex_;
-  std::condition_variable_any changed_;
+  keelson::detail::Wakeup changed_;
   Response response_;
   std::optional<Result<>> outcome_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace keelson::net::detail {
 namespace {
@@ -11,7 +12,9 @@ constexpr std::size_t max_burst = std::size_t{256} << 10;
 
 // Waking two threads costs more than decrypting a record. So while a stream is busy, its bytes
 // gather in the kernel for this long between reads. A quiet stream is read at once.
-constexpr auto gathering_time = std::chrono::milliseconds(2);
+constexpr auto gathering_time = std::chrono::milliseconds(5);
+// For one so fast that it would meanwhile fill its window.
+constexpr auto short_gathering_time = std::chrono::milliseconds(2);
 
 }  // namespace
 
@@ -44,7 +47,8 @@ void Connection::read() {
 
   const Deadline time = now();
   if (burst > 0) last_input_ = time;
-  const bool busy = !to_wake_.empty() && time - last_wake_ < 2 * gathering_time;
+  const bool busy = !to_wake_.empty() && time - last_wake_ < gathering_time * 3 / 2;
+  const bool fast = std::exchange(burst_was_cut_, burst >= max_burst);
   if (!to_wake_.empty()) last_wake_ = time;
   for (const CallPtr& call : to_wake_) call->wake();
   to_wake_.clear();
@@ -59,7 +63,7 @@ void Connection::read() {
     readiness_->when_writable([this] { read(); });
   } else if (busy) {
     readiness_->rest();
-    read_timer_.set(time + gathering_time, [this] { read(); });
+    read_timer_.set(time + (fast ? short_gathering_time : gathering_time), [this] { read(); });
   } else {
     readiness_->when_readable([this] { read(); });
   }

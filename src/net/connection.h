@@ -77,6 +77,7 @@ class Connection {
   std::size_t output_sent_ = 0;
   std::vector<CallPtr> to_wake_;
   Deadline last_wake_;
+  bool burst_was_cut_ = false;  // The last read left bytes in the socket.
   Deadline last_call_;
   bool retired_ = false;
   bool write_failed_ = false;

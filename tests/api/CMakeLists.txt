@@ -15,6 +15,7 @@ keelson_test(api_test LABEL api
     builder_test.cpp
     conversion_test.cpp
     custom_test.cpp
+    json_scanner_test.cpp
     object_test.cpp
     ${readers}
   LIBRARIES gadget_api sharding_api keelson::runtime keelson::test_support)

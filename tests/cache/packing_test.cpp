@@ -1,4 +1,5 @@
 #include <random>
+#include <thread>
 
 #include <gtest/gtest.h>
 
@@ -62,6 +63,33 @@ TEST(Delta, costs_about_what_changed) {
     std::string delta;
     append_delta(base, target, SIZE_MAX, delta);
     ASSERT_LE(delta.size(), added + 16) << seed;
+  }
+}
+
+TEST(Delta, a_new_value_that_recurs_is_stored_once) {
+  std::mt19937 random(1);
+  const std::string base = noise(random, 2000);
+  const std::string digest = noise(random, 64);
+  std::string target = base;
+  for (const std::size_t at : {100U, 700U, 1500U}) target.replace(at, digest.size(), digest);
+  std::string delta;
+  append_delta(base, target, SIZE_MAX, delta);
+  EXPECT_LT(delta.size(), 2 * digest.size());
+  EXPECT_EQ(apply_delta(base, delta), target);
+}
+
+TEST(Delta, one_index_serves_many_targets_and_then_another_base_of_any_size) {
+  std::mt19937 random(1);
+  BaseIndex index;
+  for (const std::size_t size : {3000U, 5U, 16383U, 16384U, 300000U}) {
+    const std::string base = noise(random, size);
+    index.clear();
+    for (int round = 0; round < 20; ++round) {
+      const std::string target = edited(random, base, 256);
+      std::string delta;
+      ASSERT_TRUE(append_delta(base, index, target, 1000, delta)) << size;
+      ASSERT_EQ(apply_delta(base, delta), target) << size;
+    }
   }
 }
 
@@ -134,6 +162,41 @@ TEST(Packing, objects_with_nothing_in_common_cost_little_more_than_their_size) {
   Store store;
   for (int i = 0; i < 50; ++i) store.put(replica(i, i, 1, i));
   EXPECT_LT(store.stats().stored_bytes, store.stats().object_bytes);
+}
+
+TEST(Labels, are_found_whether_or_not_their_key_got_a_number) {
+  Store store;
+  const std::size_t count = LabelCodec::most_keys + 10;
+  for (std::size_t i = 0; i < count; ++i) {
+    Json json;
+    json["metadata"]["name"] = std::to_string(i);
+    json["metadata"]["labels"] = Json::object({{"all", ""}, {"key-" + std::to_string(i), "yes"}});
+    store.put(Object::from_json(json).value());
+  }
+  const auto select = [&](const std::string& text) {
+    return store.keys({"", Selector::parse(text).value()});
+  };
+  for (const std::string& name : {std::string("0"), std::to_string(count - 1)}) {
+    EXPECT_EQ(select("key-" + name + "=yes"), std::vector<Key>({{"", name}}));
+    EXPECT_EQ(select("all=,!key-" + name).size(), count - 1);
+  }
+}
+
+TEST(ChangeQueue, a_consumer_that_naps_through_bursts_misses_nothing) {
+  ChangeQueue queue(100000);
+  int handled = 0;
+  const std::jthread consumer([&](const std::stop_token& stop) {
+    while (queue.next(stop)) ++handled;
+  });
+  int pushed = 0;
+  for (int burst = 0; burst < 40; ++burst) {
+    for (int i = 0; i < (burst % 2 == 0 ? 200 : 1); ++i, ++pushed) {
+      queue.push({}, {});
+      std::this_thread::yield();
+    }
+    ASSERT_TRUE(queue.wait_caught_up({}));
+    ASSERT_EQ(handled, pushed);
+  }
 }
 
 }  // namespace

@@ -9,5 +9,6 @@ keelson_test(core_test LABEL core
     selector_test.cpp
     text_test.cpp
     time_test.cpp
+    wakeup_test.cpp
     yaml_test.cpp
   LIBRARIES keelson::core)

@@ -23,8 +23,6 @@ struct ObjectAccess {
   static std::string_view body(const Object& object);
   /// The rest. It may be put into `buffer`.
   static std::string_view managed_fields(const Object& object, std::string& buffer);
-  /// The labels, as an ObjectMeta message that holds nothing else.
-  static std::string labels(const Object& object);
   /// A custom resource as the protobuf that views of `schema` read. It lasts as long as the object.
   static std::string_view transcoded(const Object& object, const SchemaNode* schema);
 
