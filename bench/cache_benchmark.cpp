@@ -136,9 +136,12 @@ Result<> run_cache_benchmark(CacheSettings settings, const std::stop_token& stop
                            std::thread::hardware_concurrency(), settings.trial.rounds);
   Result<> outcome;
   for (const FleetName& fleet : fleet_names) {
-    if (!outcome || (!settings.fleet.empty() && settings.fleet != fleet.flag)) continue;
+    if (stop.stop_requested() || (!settings.fleet.empty() && settings.fleet != fleet.flag))
+      continue;
     settings.trial.recording = folder / fleet.flag;
-    outcome = run_fleet(fleet, settings, stop);
+    // One fleet's failure doesn't cost the others their figures.
+    const Result<> ran = run_fleet(fleet, settings, stop);
+    if (!ran && outcome) outcome = fail(ran.error().during(fleet.title));
   }
   if (settings.record.empty()) fs::remove_all(folder, error);
   return outcome;

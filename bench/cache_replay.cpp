@@ -112,12 +112,14 @@ class Replay {
     int handled = 0;
     const auto subscription =
         cache_->subscribe({.updated = [&](const Object&, const Object&) { ++handled; }});
+    // A handler that lags holds old versions, and that is no growth of the cache.
+    const int most_behind = std::clamp(static_cast<int>(listed_ / 20), 50, 1000);
     std::mt19937 random(1);
     double cpu = 0;
     for (int turn = 0; turn < count; ++turn) {
       const std::string copy = copy_of(read(random() % places_.size()), 0);
       cpu += send(EventType::modified, restamped(copy, turn));
-      if (turn % 1000 == 0) subscription.wait_caught_up();
+      if (turn % most_behind == 0) subscription.wait_caught_up();
     }
     subscription.wait_caught_up();
     // Short resource versions now and then come out the same.

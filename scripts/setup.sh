@@ -13,7 +13,7 @@ build_packages=(
   libprotozero-dev libsimdjson-dev libssl-dev libxxhash-dev libyaml-dev
   prometheus-cpp-dev zlib1g-dev
 )
-test_packages=(clang-19 git libgmock-dev libgtest-dev)
+test_packages=(clang-19 curl git libgmock-dev libgtest-dev)
 clang_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 

@@ -18,6 +18,12 @@ bool Call::deliver_body(std::string_view bytes) {
     const std::lock_guard lock(mutex_);
     if (outcome_) return false;
     if (streamed || response_.body.size() + bytes.size() <= request.max_body) {
+      // Growing by doubling would copy each page of a list once more.
+      constexpr std::size_t large = std::size_t{64} << 10;
+      const std::size_t needed = response_.body.size() + bytes.size();
+      if (streamed && needed > std::max(large, response_.body.capacity())) {
+        response_.body.reserve(std::max(needed, HttpClientOptions().stream_window));
+      }
       response_.body.append(bytes);
       return true;
     }
