@@ -1,5 +1,6 @@
 // Keelson's side of the cache benchmark: cache-informer pods|workloads|workload-metadata.
 
+#include <future>
 #include <iostream>
 
 #include <keelson/api/core/v1.h>
@@ -13,7 +14,16 @@ int main(int argc, char** argv) {
   using namespace keelson;
   const std::string_view what = argc == 2 ? argv[1] : "";
   const StopOnSignal signals;
-  log::set_level(log::Level::debug);  // For the line that ends each list.
+
+  // Only the log tells when a relist has ended.
+  std::promise<const Informer*> made;
+  log::set_level(log::Level::debug);
+  log::set_sink([cache = made.get_future().share()](const log::Record& record) {
+    std::cout << log::render(record) << '\n';
+    if (record.message == "listed") std::cout << " objects=" << cache.get()->size() << " \n";
+    std::cout << std::flush;
+  });
+
   const auto client = Client::from_environment();
   if (!client) {
     std::cerr << "cache-informer: " << client.error().text() << '\n';
@@ -21,6 +31,7 @@ int main(int argc, char** argv) {
   }
   const Resource resource = what == "pods" ? core::v1::Pod::resource() : bench::workloads();
   Cache<> cache(*client, resource, {.metadata_only = what == "workload-metadata"});
+  made.set_value(&cache);
 
   // Every object and event is followed all the way to a handler.
   int changes = 0;
