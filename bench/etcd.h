@@ -8,7 +8,7 @@
 
 namespace keelson::bench {
 
-/// Writes straight to etcd, which costs a fiftieth of writing through the API server. It speaks
+/// Writes straight to etcd, which is far cheaper than writing through the API server. It speaks
 /// just enough gRPC for that. Each put gets a revision of its own.
 class EtcdWriter {
  public:

@@ -4,10 +4,12 @@ import { CoreV1Api, CustomObjectsApi, KubeConfig, makeInformer } from '@kubernet
 const config = new KubeConfig();
 config.loadFromDefault();
 const custom = { group: 'bench.keelson.dev', version: 'v1', plural: 'workloads' };
+// Decoding so many custom resources from etcd can take the server longer than a request may last.
+const cached = { resourceVersion: '0' };
 const [path, list] = process.argv[2] === 'pods'
   ? ['/api/v1/pods', () => config.makeApiClient(CoreV1Api).listPodForAllNamespaces()]
   : [`/apis/${custom.group}/${custom.version}/${custom.plural}`,
-     () => config.makeApiClient(CustomObjectsApi).listClusterCustomObject(custom)];
+     () => config.makeApiClient(CustomObjectsApi).listClusterCustomObject({ ...custom, ...cached })];
 
 const informer = makeInformer(config, path, async () => {
   const all = await list();
@@ -17,5 +19,8 @@ const informer = makeInformer(config, path, async () => {
 });
 let changes = 0;
 informer.on('update', () => ++changes % 100 === 0 && console.log(`changes=${changes} `));
-informer.on('error', () => setTimeout(() => informer.start(), 500));
+informer.on('error', (error) => {
+  console.log(error?.message);
+  setTimeout(() => informer.start(), 500);
+});
 await informer.start();
