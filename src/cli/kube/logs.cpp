@@ -54,6 +54,7 @@ Result<> run_logs(const Context& context, const LogsFlags& flags) {
   if (flags.tail >= 0) options.tail_lines = flags.tail;
   if (flags.since > Duration::zero())
     options.since = std::chrono::ceil<std::chrono::seconds>(flags.since);
+  if (flags.pod.empty()) return usage_error("the pod's name is empty");
   const bool has_kind = flags.pod.find('/') != std::string::npos;
   const Selection selection{
       KEELSON_TRY(parse_references({has_kind ? flags.pod : "pods/" + flags.pod}))};
