@@ -80,7 +80,7 @@ Result<Scope> Kubernetes::place(const Json& manifest) const {
   const std::string_view kind = manifest["kind"].string_or();
   const Json& metadata = manifest["metadata"];
   Scope scope{.name = std::string(metadata["name"].string_or())};
-  const auto refuse = [&](Error error) {
+  const auto refuse = [&](const Error& error) {
     return fail(error.during(printable(kind) + " " + quote(scope.name)));
   };
   for (const std::string field : {"name", "namespace"}) {

@@ -76,7 +76,7 @@ class RefusalTrap {
 Result<std::string> pod_selector_of(const Item& item) {
   const Json& given = item.object["spec"]["selector"];
   const bool plain = !given.contains("matchLabels") && !given.contains("matchExpressions");
-  const std::string text =
+  std::string text =
       given.empty()
           ? ""
           : KEELSON_TRY(plain ? Selector::from_labels(given) : Selector::from_json(given)).text();
@@ -160,7 +160,7 @@ Result<std::vector<Item>> Kubernetes::events_about(const Item& item) const {
 
 Result<Item> Kubernetes::pod_of(const Scope& scope) const {
   const Object named = KEELSON_TRY(client_.get(scope.resource, {scope.ns, scope.name}));
-  const Item item = KEELSON_TRY(item_of(scope.resource, named, Form::object));
+  Item item = KEELSON_TRY(item_of(scope.resource, named, Form::object));
   const Resource& pods = core::v1::Pod::resource();
   if (scope.resource == pods) return item;
 
