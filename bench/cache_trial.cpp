@@ -75,6 +75,7 @@ class CacheTrial {
 
   std::vector<Figures*> all_figures() {
     std::vector<Figures*> all;
+    all.reserve(result_.contenders.size() + 1);
     for (Figures& figures : result_.contenders) all.push_back(&figures);
     all.push_back(&result_.floor);
     return all;
@@ -214,6 +215,7 @@ class CacheTrial {
         curl_command(cluster_, fleet_.resource(), "watch=true&resourceVersion=" + version_))));
     KEELSON_TRY(send_events(100, 500));  // Meanwhile, curl connects.
     std::vector<double> cpu;
+    cpu.reserve(running_.size() + 1);
     for (const auto& [i, running] : running_) cpu.push_back(KEELSON_TRY(running.usage()).cpu);
     const Result<Usage> curl_before = usage_of(curl.pid());
 

@@ -48,7 +48,7 @@ std::string word(std::string_view name, int app, char first_letter) {
 }
 
 std::string value_of_mark(std::string_view name, const Identity& who) {
-  const std::string app = fmt::format("service-{}", who.app);
+  std::string app = fmt::format("service-{}", who.app);
   const std::string self = fmt::format("pod-{}", who.number);
   const int node = who.number % who.nodes;  // The pods of an app are spread over the nodes.
   if (name == "APP") return app;
