@@ -1,6 +1,7 @@
 keelson_test(client_test LABEL client
   SOURCES
     batch_test.cpp
+    broken_replies_test.cpp
     config_test.cpp
     credentials_test.cpp
     decoders_test.cpp
