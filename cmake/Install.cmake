@@ -32,7 +32,7 @@ endif()
 
 configure_file(cmake/keelsonConfig.cmake.in package/keelsonConfig.cmake @ONLY)
 # Later versions only add to the API.
-write_basic_package_version_file(package/keelsonConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(package/keelsonConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(
   FILES
     cmake/KeelsonCrd.cmake
