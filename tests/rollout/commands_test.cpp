@@ -92,13 +92,13 @@ TEST_F(Commands, mistakes_name_their_cause) {
   EXPECT_THAT(keelson({"install"}).out, HasSubstr("shardgroups.carbon.taobao.com applied"));
 }
 
-// Each of the demo's processes has its folder on its command line.
-int processes_that_mention(const std::string& text) {
+// Each of the demo's processes works in its folder.
+int processes_in(const std::string& folder) {
   int found = 0;
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator("/proc", error)) {
-    const auto arguments = read_file((entry.path() / "cmdline").string());
-    if (arguments && arguments->find(text) != std::string::npos) ++found;
+    if (std::filesystem::read_symlink(entry.path() / "cwd", error).string().starts_with(folder))
+      ++found;
   }
   return found;
 }
@@ -118,7 +118,7 @@ TEST(Demo, shows_shards_waiting_ends_with_a_summary_and_leaves_nothing) {
   EXPECT_THAT(demo.out, HasSubstr("wait for shard s5"));
   EXPECT_THAT(demo.out,
               HasSubstr("Lowest capacity   80% (floor 80%)\nPods recreated    0 of 200\n"));
-  EXPECT_EQ(processes_that_mention(folder), 0);
+  EXPECT_EQ(processes_in(folder), 0);
   EXPECT_TRUE(std::filesystem::is_empty(folder));
 }
 
@@ -128,10 +128,10 @@ TEST(Demo, ctrl_c_leaves_nothing_running) {
   ASSERT_TRUE(test::eventually([&] {
     return read_file(folder + ".log").value_or("").find("Creating") != std::string::npos;
   }));
-  EXPECT_EQ(processes_that_mention(folder + "/"), 4);
+  EXPECT_EQ(processes_in(folder), 4);
   demo.signal(SIGINT);
   ASSERT_TRUE(demo.wait(std::chrono::seconds(30)));
-  EXPECT_EQ(processes_that_mention(folder + "/"), 0);
+  EXPECT_EQ(processes_in(folder), 0);
   EXPECT_TRUE(std::filesystem::is_empty(folder));
 }
 
