@@ -201,7 +201,8 @@ class YamlReader {
     if (tag == "tag:yaml.org,2002:binary") {
       auto bytes = base64_decode(text);
       if (!bytes) return problem("a !!binary value is " + bytes.error().message);
-      return Json(*std::move(bytes));
+      // As in kubectl, bytes that aren't UTF-8 become U+FFFD on their way into JSON.
+      return Json::parse(Json(*std::move(bytes)).dump());
     }
     using Check = bool (Json::*)() const;
     constexpr std::array<std::pair<std::string_view, Check>, 4> typed{

@@ -57,7 +57,7 @@ TEST(KubectlParity, scalars_resolve_alike) {
 
 TEST(KubectlParity, tags_keys_anchors_and_merges_resolve_alike) {
   expect_same_reading(std::string(sample_head) + R"(
-tags: [!!str 1, !!int "7", !!float 1, !!bool "yes", !!null "", !!binary aGk=, !mine 1, ! 2]
+tags: [!!str 1, !!int "7", !!float 1, !!bool "yes", !!null "", !!binary aGk=, !!binary aJk=, !mine 1, ! 2]
 keys: {1: a, 0x10: b, yes: c, 1.5: d, 1e10: e, 100000.0: f, "<<": g, 2024-01-02: h}
 twice: {a: 1, a: 2}
 base: &base {a: 1, b: {c: 1}}
