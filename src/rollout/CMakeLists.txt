@@ -48,3 +48,8 @@ keelson_library(rollout
   PUBLIC keelson::runtime
   PRIVATE keelson::rollout_plan fmt::fmt OpenSSL::Crypto ZLIB::ZLIB)
 target_include_directories(keelson_rollout PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_include_directories(keelson_rollout PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+
+foreach(part IN ITEMS api data disruption jobs preview publish takeover)
+  add_subdirectory(${part})
+endforeach()

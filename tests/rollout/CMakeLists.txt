@@ -12,13 +12,23 @@ keelson_test(rollout_parts_test LABEL rollout
   SOURCES formats_test.cpp overlay_test.cpp restart_test.cpp
   LIBRARIES keelson::rollout)
 
+add_library(rollout_fixture STATIC fixture.cpp)
+keelson_compile_options(rollout_fixture)
+target_compile_options(rollout_fixture PRIVATE -O0)
+target_include_directories(rollout_fixture PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(rollout_fixture
+  PUBLIC keelson::rollout keelson::test_support keelson::capacity_observer)
+add_dependencies(rollout_fixture keelson)
+
 keelson_test(rollout_test LABEL rollout TIMEOUT 1200
   SOURCES
     commands_test.cpp
     crash_test.cpp
-    fixture.cpp
     in_place_test.cpp
     resources_test.cpp
     rolling_test.cpp
-  LIBRARIES keelson::rollout keelson::test_support keelson::capacity_observer)
-add_dependencies(rollout_test keelson)
+  LIBRARIES rollout_fixture)
+
+foreach(part IN ITEMS api data jobs publish real_node)
+  add_subdirectory(${part})
+endforeach()
