@@ -22,6 +22,10 @@ struct Obstacle {
 /// used yet, or nothing.
 Result<std::optional<Obstacle>> admit_templates(Pass& pass);
 
+/// Records the checker and payload that the spec gives each shard's template, unless they are on
+/// record. Pods keep getting those once the shard has moved on. Gives why it couldn't, or nothing.
+Result<std::optional<Obstacle>> record_payloads(Pass& pass);
+
 /// Adds the spec's version to the history, if it is not the newest entry.
 Result<> extend_history(Pass& pass);
 

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "check_plan.h"
+#include "facts.h"
+#include "feed.h"
+#include "spec.h"
+
+namespace keelson::rollout {
+
+/// The check plans of one root, built from its records when they are first asked for.
+class CheckPlans {
+ public:
+  /// Call it in each pass, after `record_payloads`, with the spec in force. It costs little unless
+  /// something has changed.
+  void update(const Document& root, const Spec& spec,
+              const std::vector<Shared<RevisionFacts>>& revisions);
+
+  /// For the pods of a shard on one template, which for a gang is the whole gang's. Null if they
+  /// have no HTTP checker. The reference lasts until `update`.
+  const Shared<CheckPlan>& find(const ShardSpec& shard, std::string_view template_id,
+                                std::string_view part = {});
+
+ private:
+  [[nodiscard]] Json plan_of(const ShardSpec& shard, std::string_view template_id,
+                             std::string_view part) const;
+
+  std::int64_t generation_ = 0;
+  std::string ns_;
+  std::string cluster_;
+  Json settings_;  ///< What the root's spec adds to each shard's plan.
+  std::vector<Shared<RevisionFacts>> revisions_;
+  bool any_payloads_ = false;
+  std::map<std::tuple<std::string, std::string, std::string>, Shared<CheckPlan>, std::less<>>
+      plans_;
+};
+
+}  // namespace keelson::rollout
