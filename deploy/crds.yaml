@@ -73,37 +73,61 @@ items:
                       maximum: 86400
                     processMatchTimeout:
                       description: >-
-                        Seconds without progress, beyond the two waits above, before the rollout
-                        reports ProgressDeadlineExceeded. 600 if absent or 0.
-                      type: integer
-                      minimum: 0
-                      maximum: 31536000
-                    warmupSeconds: &ignored-count
-                      description: Accepted, without effect.
-                      type: integer
-                      minimum: 0
-                    resourceMatchTimeout: *ignored-count
-                    workerReadyTimeout: *ignored-count
-                    delayDeleteBackupSeconds: *ignored-count
-                    updatePlanTimestamp: *ignored-count
-                    recoverStrategy: &ignored-text
-                      description: Accepted, without effect.
+                        Seconds that a pod may take to start on its version before it counts as
+                        broken. Also how long the rollout may make no progress, beyond the two waits
+                        above, before it reports ProgressDeadlineExceeded. 600 if absent or 0.
+                      <<: &seconds {type: integer, minimum: 0, maximum: 31536000}
+                    resourceMatchTimeout:
+                      description: >-
+                        Seconds that a pod may wait for a node before it counts as broken. 300 if
+                        absent or 0.
+                      <<: *seconds
+                    workerReadyTimeout:
+                      description: >-
+                        Seconds that a started pod may stay unready before it counts as broken.
+                        Without limit if absent or 0.
+                      <<: *seconds
+                    warmupSeconds:
+                      description: How long a ready pod warms up before it is published in full.
+                      <<: *seconds
+                    delayDeleteBackupSeconds:
+                      description: How long a dead worker is kept once its backup has taken over.
+                      <<: *seconds
+                    recoverStrategy:
+                      description: >-
+                        What happens to a broken worker. If absent, a backup starts and takes over
+                        once it is ready. directRelease removes the worker first, rebuildDead does
+                        so for dead workers only, and notRecover does nothing.
                       type: string
+                      enum: [directRelease, rebuildDead, notRecover, ""]
                     brokenRecoverQuotaConfig:
-                      description: Accepted, without effect.
+                      description: Limits how many dead workers of a set are replaced.
                       type: object
                       properties:
-                        maxFailedCount: {type: integer, minimum: 0}
-                        timeWindow: {type: integer, minimum: 0}
+                        maxFailedCount:
+                          description: How many in a window. 5 in 600 s if absent. 0 allows none.
+                          type: integer
+                          minimum: 0
+                        timeWindow:
+                          description: The window in seconds.
+                          <<: *seconds
+                    updatingGracefully: &graceful
+                      description: >-
+                        Whether a pod leaves routing, and drains, before it is updated or removed.
+                        True if absent.
+                      type: boolean
+                    updatePlanTimestamp: &ignored-count
+                      description: Accepted, without effect.
+                      type: integer
+                      minimum: 0
                     restartAfterResourceChange: &ignored-flag
                       description: Accepted, without effect.
                       type: boolean
-                    updatingGracefully: *ignored-flag
                   template: &template
                     description: >-
-                      The pod, as in a Deployment. A change of container images alone happens in
-                      place; any other change replaces pods. The whole template is checked by a
-                      dry run before any pod is touched.
+                      The pod, as in a Deployment. Images, labels, annotations, CPU and memory
+                      change in place; any other change replaces pods. The whole template is checked
+                      by a dry run before any pod is touched.
                     type: object
                     required: [spec]
                     x-kubernetes-map-type: atomic
@@ -131,8 +155,8 @@ items:
                                 image: {type: string, minLength: 1}
                   signature: &signature
                     description: >-
-                      The data version. A change is a new version that rolls with no restart. It is
-                      not delivered to the application.
+                      The data version. A change is a new version that rolls with no restart. With
+                      AdvanceLv7Health, a pod is ready on it once the application acknowledges it.
                     type: string
                   userDefVersion: &user-version
                     description: A free tag, echoed in the status.
@@ -157,11 +181,23 @@ items:
                             key: {type: string}
                             operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
                             values: &names {type: array, items: {type: string}}
-                  customInfo: *ignored-text
-                  compressedCustomInfo: *ignored-text
-                  cm2TopoInfo: *ignored-text
-                  online: *ignored-flag
-                  preload: *ignored-flag
+                  customInfo: &custom-info
+                    description: >-
+                      A payload for the application, which AdvanceLv7Health delivers. A change goes
+                      at once to the pods on the newest version, and rolls nothing.
+                    type: string
+                  compressedCustomInfo: &compressed-info
+                    description: customInfo, gzipped and in base64. The plain field wins.
+                    type: string
+                  online: &online
+                    description: If false, pods run but are not published. True if absent.
+                    type: boolean
+                  preload: &preload
+                    description: Passed to the application by AdvanceLv7Health.
+                    type: boolean
+                  cm2TopoInfo: &ignored-text
+                    description: Accepted, without effect.
+                    type: string
                   rowComplete: *ignored-flag
                   isDaemonSet: *ignored-flag
                   bufferSelector: &ignored-object
@@ -215,27 +251,98 @@ items:
                   description: Stops rolling and scaling. Lost replicas are still replaced.
                   type: boolean
                 healthCheckerConfig: &health
-                  description: Health comes from the pod's own readiness, whatever the type.
+                  description: How a pod's health is checked, beyond its own readiness.
                   type: object
                   properties:
-                    type: {type: string, enum: [DefaultHealth, Lv7Health, AdvanceLv7Health, ""]}
+                    type:
+                      description: >-
+                        DefaultHealth, if absent, goes by the pod's state. Lv7Health sends GET.
+                        AdvanceLv7Health posts the signature and customInfo, and waits for the
+                        application to answer with that signature. Both need lv7Config.
+                      type: string
+                      enum: [DefaultHealth, Lv7Health, AdvanceLv7Health, ""]
                     lv7Config:
                       type: object
                       properties:
-                        path: {type: string}
-                        port: {x-kubernetes-int-or-string: true}
-                        lostCountThreshold: {type: integer, minimum: 0}
-                        lostTimeout: {type: integer, minimum: 0}
+                        path: {description: The path that is requested., type: string}
+                        port:
+                          description: A number, or the name of a container's port.
+                          x-kubernetes-int-or-string: true
+                        lostCountThreshold:
+                          description: Failures in a row that make a pod lost. 5 if absent or 0.
+                          type: integer
+                          minimum: 0
+                        lostTimeout:
+                          description: Seconds until a lost pod is dead. 300 if absent or 0.
+                          <<: *seconds
+                nodeDrains: &node-drains
+                  description: >-
+                    Managed, if absent: a PodDisruptionBudget refuses the eviction of ready pods,
+                    and replicas move off cordoned nodes within the budget. Unmanaged: neither.
+                  type: string
+                  enum: [Managed, Unmanaged]
+                volumeClaimTemplates: &claims
+                  description: >-
+                    Claims that each replica gets, as in a StatefulSet, named
+                    <template>-<set>-<ordinal>. A container mounts one by the template's name.
+                  type: array
+                  maxItems: 64
+                  x-kubernetes-list-type: atomic
+                  items:
+                    type: object
+                    required: [metadata, spec]
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      metadata:
+                        type: object
+                        required: [name]
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          name: {type: string, minLength: 1, maxLength: 63}
+                          labels: *strings
+                          annotations: *strings
+                      spec:
+                        description: That of a PersistentVolumeClaim.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                persistentVolumeClaimRetentionPolicy: &retention
+                  description: What becomes of the claims. They are retained if absent.
+                  type: object
+                  properties:
+                    whenDeleted:
+                      description: When the set is deleted.
+                      type: string
+                      enum: [Retain, Delete]
+                    whenScaled:
+                      description: When the set shrinks.
+                      type: string
+                      enum: [Retain, Delete]
+                gangVersionPlan: &gang
+                  description: >-
+                    Makes each replica a gang: one worker and pod for each part, by name, which
+                    change version together. One part's template has the label
+                    app.c2.io/main-part: "true".
+                  type: object
+                  maxProperties: 64
+                  additionalProperties:
+                    type: object
+                    required: [template]
+                    properties:
+                      <<: *plan
+                dependencyLevel: &dependency-level
+                  description: >-
+                    In a group, a shard serves a version only as far as the shards of lower levels
+                    do. 0 if absent.
+                  type: integer
+                  minimum: 0
                 instanceID: *ignored-text
                 checkSum: *ignored-text
                 predictInfo: *ignored-text
                 groupRS: *ignored-text
                 subrsRatioVersion: *ignored-text
-                dependencyLevel: *ignored-count
                 paddedLatestVersionRatio: *ignored-count
                 subrsCanRollback: *ignored-flag
                 subrsPaused: *ignored-flag
-                gangVersionPlan: *ignored-object
                 versionHoldMatrix: *ignored-object
                 versionHoldMatrixPercent: *ignored-object
                 versionDependencyReady: *ignored-object
@@ -385,6 +492,7 @@ items:
                 latestVersionCarryStrategy: *carry
                 rollingStrategy: *drain-order
                 paused: *paused
+                nodeDrains: *node-drains
                 selector: *selector
                 shardTemplates:
                   description: The shards, by key. Each becomes the RollingSet <group>.<key>.
@@ -413,13 +521,16 @@ items:
                           signature: *signature
                           userDefVersion: *user-version
                           healthCheckerConfig: *health
-                          dependencyLevel: *ignored-count
-                          customInfo: *ignored-text
-                          compressedCustomInfo: *ignored-text
+                          dependencyLevel: *dependency-level
+                          customInfo: *custom-info
+                          compressedCustomInfo: *compressed-info
+                          preload: *preload
+                          online: *online
+                          updatingGracefully: *graceful
+                          gangVersionPlan: *gang
+                          volumeClaimTemplates: *claims
+                          persistentVolumeClaimRetentionPolicy: *retention
                           cm2TopoInfo: *ignored-text
-                          preload: *ignored-flag
-                          online: *ignored-flag
-                          updatingGracefully: *ignored-flag
                 compressedShardTemplates:
                   description: shardTemplates as JSON, gzipped and in base64. The plain field wins.
                   type: string
@@ -475,19 +586,25 @@ items:
       - {name: Host, type: string, jsonPath: .status.hostIP, priority: 1}
       schema:
         openAPIV3Schema:
-          description: One pod of a RollingSet, and its state.
+          description: One pod of a RollingSet or CarbonJob, and its state.
           type: object
           required: [spec]
           properties:
-            spec:
+            spec: &worker-spec
               type: object
               required: [template]
               properties:
                 <<: *plan
+                toDelete:
+                  description: Removes the replica, within the budget. A set makes another.
+                  type: boolean
+                releasing:
+                  description: Removes this worker, within the budget. A set makes another.
+                  type: boolean
+                reclaim:
+                  description: Replaces this worker, new before old.
+                  type: boolean
                 dependencyReady: *ignored-flag
-                toDelete: *ignored-flag
-                releasing: *ignored-flag
-                reclaim: *ignored-flag
                 isSpot: *ignored-flag
                 deletionCost: {type: integer}
                 ownerGeneration: *count
@@ -512,7 +629,39 @@ items:
                 allocStatus:
                   description: UNASSIGNED, ASSIGNED, OFFLINING, RELEASING or LOST.
                   type: string
-                healthStatus: {description: "HT_UNKNOWN, HT_ALIVE or HT_DEAD.", type: string}
+                healthStatus:
+                  description: HT_UNKNOWN, HT_ALIVE, HT_LOST or HT_DEAD.
+                  type: string
+                healthCondition:
+                  description: What the health checker last found.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    type: *text
+                    status: *text
+                    workerStatus:
+                      description: WT_UNKNOW, WT_NOT_READY or WT_READY.
+                      type: string
+                    version: *text
+                    message: *text
+                    metas:
+                      <<: *strings
+                      description: The application's last answer to AdvanceLv7Health.
+                serviceConditions:
+                  description: One entry for each publisher that selects the worker.
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      name: {description: The ServicePublisher., type: string}
+                      type: *text
+                      serviceName: *text
+                      status: *text
+                      reason: *text
+                      message: *text
+                badReason: {description: Why the worker counts as broken., type: integer}
+                userDefVersion: *text
                 serviceStatus: {description: SVT_AVAILABLE or SVT_UNAVAILABLE., type: string}
                 processStep: {description: The last step of an update that it passed., type: string}
                 resourceMatch: *flag
@@ -521,3 +670,193 @@ items:
                 workerReady: *flag
                 serviceOffline: *flag
                 complete: {description: Ready for minReadySeconds on its version., type: boolean}
+
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: servicepublishers.carbon.taobao.com
+    labels: *labels
+  spec:
+    group: carbon.taobao.com
+    scope: Namespaced
+    names:
+      kind: ServicePublisher
+      plural: servicepublishers
+      singular: servicepublisher
+      shortNames: [spub]
+      categories: [keelson]
+    versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+      - {name: Service, type: string, jsonPath: .spec.serviceName}
+      - {name: Registry, type: string, jsonPath: .spec.registryType}
+      - {name: State, type: string, jsonPath: .status.reason}
+      - *age-column
+      - {name: IPs, type: string, jsonPath: .status.ips, priority: 1}
+      - {name: Message, type: string, jsonPath: .status.message, priority: 1}
+      schema:
+        openAPIV3Schema:
+          description: Lists the addresses of the workers that it selects in a registry.
+          type: object
+          required: [spec]
+          properties:
+            spec:
+              type: object
+              properties:
+                selector:
+                  <<: *strings
+                  description: The labels of the workers to publish.
+                serviceName: {description: The name that they are published under., type: string}
+                registryType:
+                  description: >-
+                    The kind of registry. One that this controller lacks is reported in a
+                    condition.
+                  type: string
+                registryConf:
+                  description: Settings for the registry, in a form that depends on its type.
+                  x-kubernetes-preserve-unknown-fields: true
+                softDelete:
+                  description: Publishes no more workers. Those already published stay.
+                  type: boolean
+                metaStr: *ignored-text
+                cluster: *ignored-text
+                newVersionRatio: *ignored-count
+                hasBackup: *ignored-flag
+                disable: *ignored-flag
+                mirror: *ignored-flag
+            status:
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                observedGeneration: *count
+                conditions: *conditions
+                ips:
+                  <<: *names
+                  description: The addresses that are published.
+                reason: *text
+                message: *text
+
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: carbonjobs.carbon.taobao.com
+    labels: *labels
+  spec:
+    group: carbon.taobao.com
+    scope: Namespaced
+    names:
+      kind: CarbonJob
+      plural: carbonjobs
+      singular: carbonjob
+      shortNames: [cjob]
+      categories: [keelson]
+    versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+      - {name: Target, type: integer, jsonPath: .status.targetCount}
+      - {name: Total, type: integer, jsonPath: .status.totalCount}
+      - {name: Success, type: integer, jsonPath: .status.successCount}
+      - {name: Dead, type: integer, jsonPath: .status.deadCount}
+      - *age-column
+      schema:
+        openAPIV3Schema:
+          description: Workers listed by name, which change all at once, without rolling.
+          type: object
+          required: [spec]
+          properties:
+            spec:
+              type: object
+              properties:
+                jobPlan:
+                  type: object
+                  properties:
+                    workerNodes:
+                      description: The workers, by replica name. One that is left out is released.
+                      type: object
+                      additionalProperties:
+                        type: object
+                        required: [spec]
+                        properties:
+                          immutable:
+                            description: Keeps a worker that exists as it is.
+                            type: boolean
+                          metadata:
+                            <<: *metadata
+                            description: Labels and annotations for the worker.
+                          spec: *worker-spec
+                appName: *ignored-text
+                checksum: *ignored-text
+                appPlan: *ignored-object
+            status:
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                observedGeneration: *count
+                conditions: *conditions
+                targetCount: {description: Workers in the plan., type: integer}
+                totalCount: {description: Workers that exist., type: integer}
+                successCount: *count
+                deadCount: *count
+
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: workernodeevictions.carbon.taobao.com
+    labels: *labels
+  spec:
+    group: carbon.taobao.com
+    scope: Namespaced
+    names:
+      kind: WorkerNodeEviction
+      plural: workernodeevictions
+      singular: workernodeeviction
+      shortNames: [wne]
+      categories: [keelson]
+    versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+      - {name: Workers, type: string, jsonPath: ".spec.workerNodes[*].workerNodeId"}
+      - *age-column
+      schema:
+        openAPIV3Schema:
+          description: Asks for workers to be replaced, within their budget.
+          type: object
+          required: [spec]
+          properties:
+            spec:
+              type: object
+              properties:
+                workerNodes:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      workerNodeId: {description: The name of a WorkerNode., type: string}
+                      slotId:
+                        description: kube-sharding's slot. The name is enough.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties: {slaveAddress: *text, id: *count}
+                appName: *ignored-text
+                preference:
+                  description: Accepted, without effect.
+                  type: object
+                  properties: {scope: *text, type: *text, ttl: *count}
+            status:
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                observedGeneration: *count
+                conditions: *conditions

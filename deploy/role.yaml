@@ -1,28 +1,43 @@
 # All that `keelson run --controllers rollout` needs. Bind it with a ClusterRoleBinding: even with
-# -n, it reads nodes to tell which are unreachable.
+# -n, it reads nodes to tell which are unreachable or cordoned.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: keelson-rollout
 rules:
+# Patched for their finalizers.
 - apiGroups: [carbon.taobao.com]
-  resources: [shardgroups]
-  verbs: [get, list, watch]
+  resources: [shardgroups, carbonjobs, servicepublishers]
+  verbs: [get, list, watch, patch]
 - apiGroups: [carbon.taobao.com]
   resources: [rollingsets, workernodes]
   verbs: [get, list, watch, create, update, patch, delete]
 - apiGroups: [carbon.taobao.com]
-  resources: [shardgroups/status, rollingsets/status, workernodes/status]
+  resources: [workernodeevictions]
+  verbs: [get, list, watch, patch, delete]
+- apiGroups: [carbon.taobao.com]
+  resources:
+  - shardgroups/status
+  - rollingsets/status
+  - workernodes/status
+  - carbonjobs/status
+  - servicepublishers/status
+  - workernodeevictions/status
   verbs: [patch]
 # Some clusters ask for this before an owner reference may hold up its owner's deletion.
 - apiGroups: [carbon.taobao.com]
-  resources: [shardgroups/finalizers, rollingsets/finalizers, workernodes/finalizers]
+  resources:
+  - shardgroups/finalizers
+  - rollingsets/finalizers
+  - workernodes/finalizers
+  - carbonjobs/finalizers
+  - servicepublishers/finalizers
   verbs: [update]
 - apiGroups: [""]
-  resources: [pods]
+  resources: [pods, persistentvolumeclaims, services]
   verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [""]
-  resources: [pods/status]
+  resources: [pods/status, pods/resize]
   verbs: [patch]
 - apiGroups: [""]
   resources: [nodes]
@@ -33,6 +48,12 @@ rules:
 - apiGroups: [apps]
   resources: [controllerrevisions]
   verbs: [list, watch, create, delete]
+- apiGroups: [discovery.k8s.io]
+  resources: [endpointslices]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [get, create, update]

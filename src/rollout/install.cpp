@@ -43,7 +43,8 @@ Result<> check_installed(const Client& client, std::stop_token stop) {
   const auto answer = client.request({.path = path}, stop);
   if (!answer && answer.error().code != Code::not_found) return fail(answer.error());
   const Json served = answer ? Json::parse(answer->body).value_or(Json()) : Json();
-  for (const Resource* kind : {&shard_groups(), &rolling_sets(), &worker_nodes()}) {
+  for (const Resource* kind : {&shard_groups(), &rolling_sets(), &worker_nodes(),
+                               &service_publishers(), &carbon_jobs(), &worker_node_evictions()}) {
     const auto is_it = [&](const Json& each) { return each["name"] == kind->plural; };
     if (std::ranges::none_of(served["resources"].items(), is_it)) {
       return fail(Code::not_found,

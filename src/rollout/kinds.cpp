@@ -23,6 +23,23 @@ const Resource& worker_nodes() {
   return resource;
 }
 
+const Resource& service_publishers() {
+  static const Resource resource{"carbon.taobao.com", "v1", "ServicePublisher",
+                                 "servicepublishers"};
+  return resource;
+}
+
+const Resource& carbon_jobs() {
+  static const Resource resource{"carbon.taobao.com", "v1", "CarbonJob", "carbonjobs"};
+  return resource;
+}
+
+const Resource& worker_node_evictions() {
+  static const Resource resource{"carbon.taobao.com", "v1", "WorkerNodeEviction",
+                                 "workernodeevictions"};
+  return resource;
+}
+
 std::string label_value(std::string_view name) {
   if (name.size() <= 63) return std::string(name);
   std::array<unsigned char, 16> digest{};

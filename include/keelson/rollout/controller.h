@@ -10,7 +10,7 @@
 
 namespace keelson::rollout {
 
-/// The CustomResourceDefinitions of the three kinds, as a manifest.
+/// The CustomResourceDefinitions of the six kinds, as a manifest.
 [[nodiscard]] std::string_view definitions();
 
 /// Applies `definitions()`, waits until the server serves the kinds, and returns their names.
@@ -20,7 +20,7 @@ namespace keelson::rollout {
 /// Fails, and says what to do, unless the cluster serves the kinds.
 [[nodiscard]] Result<> check_installed(const Client& client, std::stop_token stop = {});
 
-/// Adds the controllers of ShardGroups, RollingSets and WorkerNodes to `manager`.
+/// Adds the controllers of those kinds to `manager`.
 void add_controllers(Manager& manager);
 
 }  // namespace keelson::rollout

@@ -12,6 +12,9 @@ namespace keelson::rollout {
 [[nodiscard]] const Resource& shard_groups();
 [[nodiscard]] const Resource& rolling_sets();
 [[nodiscard]] const Resource& worker_nodes();
+[[nodiscard]] const Resource& service_publishers();
+[[nodiscard]] const Resource& carbon_jobs();
+[[nodiscard]] const Resource& worker_node_evictions();
 
 /// On pods and WorkerNodes: the name of their ShardGroup, if any, and of their RollingSet. A name
 /// of more than 63 characters appears as its MD5, which `label_value` gives.
