@@ -14,5 +14,6 @@ keelson_library(sandbox
     nodes.cpp
     pod.cpp
     programs.cpp
+    volumes.cpp
   PUBLIC keelson::client
   PRIVATE keelson::runtime fmt::fmt)

@@ -9,13 +9,13 @@ namespace keelson::sandbox {
 /// given out in turn, so that one that was just released isn't soon seen again.
 class AddressPool {
  public:
-  /// Empty if all are taken.
-  [[nodiscard]] std::string take() {
+  /// Empty if all are taken. With `loopback`, the address starts with 127 in place of 198.
+  [[nodiscard]] std::string take(bool loopback = false) {
     for (int tries = 0; tries < size; ++tries) {
       const int index = next_;
       next_ = (next_ + 1) % size;
       const int block = index / hosts_per_block;
-      std::string address = "198." + std::to_string(18 + block / 256) + "." +
+      std::string address = (loopback ? "127." : "198.") + std::to_string(18 + block / 256) + "." +
                             std::to_string(block % 256) + "." +
                             std::to_string(1 + index % hosts_per_block);
       if (taken_.insert(address).second) return address;

@@ -16,6 +16,7 @@ Behaviour Behaviour::of(const Json& pod, const NodeOptions& options) {
   Behaviour behaviour{.start_delay = options.start_delay, .crash_backoff = options.crash_backoff};
   const std::map<std::string_view, Duration*> delays{
       {annotations::start_delay, &behaviour.start_delay},
+      {annotations::resize_delay, &behaviour.resize_delay},
       {annotations::stop_delay, &behaviour.stop_delay},
       {annotations::sync_delay, &behaviour.sync_delay}};
   const std::map<std::string_view, std::string*> lists{
@@ -23,6 +24,7 @@ Behaviour Behaviour::of(const Json& pod, const NodeOptions& options) {
       {annotations::crash_once, &behaviour.crash_once.images},
       {annotations::crash_loop, &behaviour.crash_loop.images},
       {annotations::pull_error, &behaviour.pull_error.images},
+      {annotations::failed, &behaviour.failed.images},
       {annotations::same_image, &behaviour.same_image}};
 
   for (const auto& [key, value] : pod["metadata"]["annotations"].members()) {
@@ -37,9 +39,19 @@ Behaviour Behaviour::of(const Json& pod, const NodeOptions& options) {
         behaviour.mistake =
             fmt::format("the annotation {} is {}, not a duration from 0s to 24h", key, quote(text));
       }
-    } else if (key.starts_with("sandbox.keelson.dev/")) {
+    } else if (key == annotations::resize) {
+      if (text == "Infeasible" || text == "Deferred") {
+        behaviour.resize_refusal = text;
+      } else {
+        behaviour.mistake =
+            fmt::format("the annotation {} is {}, not Infeasible or Deferred", key, quote(text));
+      }
+    } else if (key.starts_with("sandbox.keelson.dev/") && key != annotations::loopback) {
       behaviour.mistake = fmt::format("the sandbox has no pod annotation {}", quote(key));
     }
+  }
+  if (!pod["metadata"]["annotations"].contains(annotations::resize_delay)) {
+    behaviour.resize_delay = behaviour.start_delay;
   }
   const std::int64_t grace = pod["metadata"]["deletionGracePeriodSeconds"].int_or(
       pod["spec"]["terminationGracePeriodSeconds"].int_or(30));

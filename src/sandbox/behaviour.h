@@ -19,12 +19,15 @@ struct Behaviour {
   Duration start_delay{};
   Duration stop_delay{};
   Duration sync_delay{};
+  Duration resize_delay{};
   Duration crash_backoff{};
   Fault never_ready;
   Fault crash_once;
   Fault crash_loop;
   Fault pull_error;
+  Fault failed;
   std::string same_image;
+  std::string resize_refusal;  ///< `Infeasible`, `Deferred` or empty.
 
   /// What is wrong with the annotations, if anything. No container starts until it is put right.
   std::string mistake;

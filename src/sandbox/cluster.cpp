@@ -10,6 +10,7 @@
 #include "components.h"
 #include "credentials.h"
 #include "folder.h"
+#include "volumes.h"
 
 namespace keelson::sandbox {
 
@@ -28,6 +29,7 @@ struct Cluster::State {
   std::array<Slot, all_components.size()> slots;
   std::optional<net::HttpClient> probes;
   std::optional<SimulatedNodes> nodes;
+  std::unique_ptr<Volumes> volumes;
 
   Slot& slot(Component component) { return slots.at(static_cast<std::size_t>(component)); }
 
@@ -141,6 +143,7 @@ struct Cluster::State {
     if (options.nodes.count != 0) {
       const Client client = KEELSON_TRY(config_of(users::nodes).and_then(Client::create));
       nodes = KEELSON_TRY(SimulatedNodes::start(client, options.nodes, stop));
+      if (options.controller_manager) volumes = KEELSON_TRY(Volumes::start(client, {}, stop));
     }
     for (const Component component : rest) KEELSON_TRY(await_ready(component, stop));
     return {};

@@ -21,6 +21,15 @@ Duration crash_backoff(Duration first, std::int64_t restarts) {
   return first * std::min(1 << std::clamp<std::int64_t>(restarts, 0, 5), 30);
 }
 
+/// Of a container's spec or status, in a form that can be compared.
+Json requests_and_limits(const Json& container) {
+  Json resources = Json::object();
+  for (const char* part : {"requests", "limits"}) {
+    if (!container["resources"][part].empty()) resources[part] = container["resources"][part];
+  }
+  return resources;
+}
+
 }  // namespace
 
 bool PodPass::reached(Time time) {
@@ -37,14 +46,36 @@ SimulatedContainer::SimulatedContainer(const Json& spec, Json status, bool task,
         {{"name", spec["name"]}, {"image", spec["image"]}, {"imageID", ""}, {"restartCount", 0}});
     wait(first_reason);
   }
+  allocated_ = requests_and_limits(ever_ran() ? status_ : spec);
+  if (ever_ran()) status_["resources"] = allocated_;
   started_ = parse_time(status_.get("state")["running"]["startedAt"].string_or()).value_or(Time());
 }
 
 void SimulatedContainer::advance(const Json& spec, PodPass& pass) {
   const std::string image(spec["image"].string_or());
+  if (!terminated()) allocate(spec, pass.behaviour);
   while (!terminated() &&
          (running() ? advance_running(spec, image, pass) : advance_waiting(image, pass))) {
   }
+}
+
+void SimulatedContainer::allocate(const Json& spec, const Behaviour& behaviour) {
+  Json wanted = requests_and_limits(spec);
+  resize_pending_ = wanted != allocated_ && !behaviour.resize_refusal.empty();
+  if (!resize_pending_) allocated_ = std::move(wanted);
+  if (allocated_.contains("requests")) status_["allocatedResources"] = allocated_.get("requests");
+  if (ever_ran() && !running()) status_["resources"] = allocated_;
+}
+
+bool SimulatedContainer::resize_restarts(const Json& spec) const {
+  return std::ranges::any_of(spec["resizePolicy"].items(), [&](const Json& policy) {
+    const std::string_view name = policy["resourceName"].string_or();
+    const auto changes = [&](const char* part) {
+      return status_["resources"][part][name] != allocated_[part][name];
+    };
+    return policy["restartPolicy"] == "RestartContainer" &&
+           (changes("requests") || changes("limits"));
+  });
 }
 
 bool SimulatedContainer::advance_waiting(const std::string& image, PodPass& pass) {
@@ -75,7 +106,7 @@ bool SimulatedContainer::advance_waiting(const std::string& image, PodPass& pass
 bool SimulatedContainer::advance_running(const Json& spec, const std::string& image,
                                          PodPass& pass) {
   const Behaviour& behaviour = pass.behaviour;
-  if (since_ || !made_from(image)) {
+  if (since_ || !made_from(image) || resize_restarts(spec)) {
     // A kubelet reports nothing while it replaces a container: unless a probe fails, the status
     // shows the old one as running and ready until the new one has started.
     since_ = since_.value_or(pass.now);
@@ -103,7 +134,12 @@ bool SimulatedContainer::advance_running(const Json& spec, const std::string& im
   const std::chrono::seconds first_probe(spec["readinessProbe"]["initialDelaySeconds"].int_or());
   status_["ready"] = !behaviour.never_ready.hits(image) &&
                      (first_probe.count() == 0 || pass.reached(started_ + first_probe));
-  status_["resources"] = spec["resources"].is_object() ? spec["resources"] : Json::object();
+  if (resizing()) {
+    resizing_since_ = resizing_since_.value_or(pass.now);
+    if (!pass.reached(*resizing_since_ + behaviour.resize_delay)) return false;
+    status_["resources"] = allocated_;
+  }
+  resizing_since_.reset();
   return false;
 }
 
@@ -114,6 +150,7 @@ void SimulatedContainer::start(const std::string& image, const PodPass& pass) {
   status_["containerID"] = container_id_prefix(image) + hex_digest(run, 3);
   status_["image"] = normalize_image(pass.behaviour.known_as(image));
   status_["imageID"] = image_id(pass.behaviour.known_as(image));
+  status_["resources"] = allocated_;
   status_["started"] = true;
   status_["state"] = Json();
   status_["state"]["running"]["startedAt"] = format_time(pass.now);
@@ -141,9 +178,9 @@ void SimulatedContainer::wait(std::string_view reason, std::string message) {
   status_["started"] = false;
 }
 
-void SimulatedContainer::stop(Time now) {
+void SimulatedContainer::stop(Time now, int exit_code) {
   if (running()) {
-    terminate(0, now);
+    terminate(exit_code, now);
   } else if (!terminated()) {
     status_["state"] = Json();
     status_["state"]["terminated"] =

@@ -33,7 +33,7 @@ class SimulatedContainer {
   /// Does all that is due.
   void advance(const Json& spec, PodPass& pass);
   /// Ends it for good.
-  void stop(Time now);
+  void stop(Time now, int exit_code = 0);
 
   [[nodiscard]] const Json& status() const { return status_; }
   [[nodiscard]] bool task() const { return task_; }
@@ -44,12 +44,18 @@ class SimulatedContainer {
   [[nodiscard]] bool ever_ran() const { return status_.contains("containerID"); }
   /// Whether the node has got as far as pulling its image, by when the pod has an address.
   [[nodiscard]] bool attempted() const;
+  /// Whether the node has refused the resources that the spec asks for.
+  [[nodiscard]] bool resize_pending() const { return resize_pending_; }
+  /// Whether it runs with other resources than the node has granted.
+  [[nodiscard]] bool resizing() const { return running() && status_["resources"] != allocated_; }
 
  private:
   // Each returns whether the state changed, so that more may be due.
   bool advance_waiting(const std::string& image, PodPass& pass);
   bool advance_running(const Json& spec, const std::string& image, PodPass& pass);
 
+  void allocate(const Json& spec, const Behaviour& behaviour);
+  [[nodiscard]] bool resize_restarts(const Json& spec) const;
   void start(const std::string& image, const PodPass& pass);
   void terminate(int exit_code, Time now);
   void wait(std::string_view reason, std::string message = {});
@@ -61,6 +67,9 @@ class SimulatedContainer {
   Time started_;
   std::optional<Time> since_;  ///< When it began to wait, or to be replaced.
   std::string awaited_image_;
+  Json allocated_;  ///< The requests and limits that the node has granted.
+  bool resize_pending_ = false;
+  std::optional<Time> resizing_since_;
 };
 
 }  // namespace keelson::sandbox

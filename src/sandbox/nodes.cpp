@@ -115,7 +115,7 @@ class SimulatedNodes::State {
     }
     const Json json = KEELSON_TRY(pod.json());
     std::string address(pod.spec().host_network() ? host : pod.status().pod_ip());
-    if (address.empty()) address = addresses_.take();
+    if (address.empty()) address = addresses_.take(pod.annotation(annotations::loopback) == "true");
     if (address.empty()) return fail(Code::limit_exceeded, "no pod address is left");
     Resident resident{address, pod, SimulatedPod(json, host, address)};
     return &residents_.emplace(pod.key(), std::move(resident)).first->second;

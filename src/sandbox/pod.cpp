@@ -43,6 +43,13 @@ Json changed_status(const Json& current, const Json& wanted) {
     if (without_blanks(condition) != without_blanks(before))
       patch["conditions"].push_back(condition);
   }
+  // These two are never false: they go.
+  for (const char* type : {"PodResizePending", "PodResizeInProgress"}) {
+    if (!item_with(current["conditions"], "type", type).is_null() &&
+        item_with(wanted["conditions"], "type", type).is_null()) {
+      patch["conditions"].push_back(Json::object({{"type", type}, {"$patch", "delete"}}));
+    }
+  }
   return patch;
 }
 
@@ -100,17 +107,18 @@ PodStep SimulatedPod::step(const Json& pod, const NodeOptions& options, Time now
       .now = now, .uid = metadata["uid"].string_or(), .behaviour = Behaviour::of(pod, options)};
   if (!deleting) {
     notice_spec(pod, pass);
+    evicted_ = evicted_ || due_to_fail(pass.behaviour);
+    if (evicted_) stop_containers(now, 137);
     advance_containers(pass);
   } else {
     generation_ = metadata["generation"].int_or();
     deleted_at_ = deleted_at_.value_or(now);
     if (std::ranges::none_of(containers_, &SimulatedContainer::running) ||
         pass.reached(*deleted_at_ + pass.behaviour.stop_delay)) {
-      for (SimulatedContainer& container : init_containers_) container.stop(now);
-      for (SimulatedContainer& container : containers_) container.stop(now);
+      stop_containers(now, 0);
     }
   }
-  return {.status_patch = changed_status(pod["status"], status(pod, now)),
+  return {.status_patch = changed_status(pod["status"], status(pod, pass)),
           .remove = removable && is_final_phase(phase()),
           .wake = pass.wake};
 }
@@ -139,15 +147,27 @@ void SimulatedPod::advance_containers(PodPass& pass) {
   }
 }
 
+void SimulatedPod::stop_containers(Time now, int exit_code) {
+  for (SimulatedContainer& container : init_containers_) container.stop(now, exit_code);
+  for (SimulatedContainer& container : containers_) container.stop(now, exit_code);
+}
+
+bool SimulatedPod::due_to_fail(const Behaviour& behaviour) const {
+  return std::ranges::any_of(containers_, [&](const SimulatedContainer& container) {
+    return container.running() && behaviour.failed.hits(container.status()["image"].string_or());
+  });
+}
+
+bool SimulatedPod::any_container(bool (SimulatedContainer::*test)() const) const {
+  return std::ranges::any_of(init_containers_, test) || std::ranges::any_of(containers_, test);
+}
+
 bool SimulatedPod::initialized() const {
   return std::ranges::all_of(init_containers_, lets_next_start) ||
          std::ranges::any_of(containers_, &SimulatedContainer::ever_ran);
 }
 
-bool SimulatedPod::has_network() const {
-  return std::ranges::any_of(init_containers_, &SimulatedContainer::attempted) ||
-         std::ranges::any_of(containers_, &SimulatedContainer::attempted);
-}
+bool SimulatedPod::has_network() const { return any_container(&SimulatedContainer::attempted); }
 
 std::string_view SimulatedPod::phase() const {
   const auto failed_task = [](const SimulatedContainer& container) {
@@ -159,7 +179,7 @@ std::string_view SimulatedPod::phase() const {
   return std::ranges::all_of(containers_, &SimulatedContainer::ever_ran) ? "Running" : "Pending";
 }
 
-Json SimulatedPod::conditions(const Json& pod, Time now) const {
+Json SimulatedPod::conditions(const Json& pod, const PodPass& pass) const {
   Json list;
   const auto add = [&](const char* type, bool holds, const Objection& objection = {}) {
     const Json& before = item_with(pod["status"]["conditions"], "type", type);
@@ -172,7 +192,7 @@ Json SimulatedPod::conditions(const Json& pod, Time now) const {
          {"status", status},
          {"observedGeneration", generation_},
          {"lastTransitionTime",
-          before["status"] == status ? before["lastTransitionTime"] : Json(format_time(now))},
+          before["status"] == status ? before["lastTransitionTime"] : Json(format_time(pass.now))},
          {"reason", text_or_null(objection.reason)},
          {"message", text_or_null(objection.message)}}));
   };
@@ -198,19 +218,30 @@ Json SimulatedPod::conditions(const Json& pod, Time now) const {
   add("Ready", ready.reason.empty(), ready);
   add("ContainersReady", containers.reason.empty(), containers);
   add("PodScheduled", true);
+  if (!ended && any_container(&SimulatedContainer::resizing)) add("PodResizeInProgress", true);
+  if (!ended && any_container(&SimulatedContainer::resize_pending)) {
+    add("PodResizePending", true);
+    Json& pending = list.edit_items().back();
+    pending["reason"] = pass.behaviour.resize_refusal;
+    pending["message"] = fmt::format("the node has no room, as {} asks", annotations::resize);
+  }
   return list;
 }
 
-Json SimulatedPod::status(const Json& pod, Time now) const {
+Json SimulatedPod::status(const Json& pod, const PodPass& pass) const {
   const auto address_list = [](const std::string& ip) {
     return Json::array({Json::object({{"ip", ip}})});
   };
   Json status = Json::object({{"observedGeneration", generation_},
                               {"phase", phase()},
-                              {"conditions", conditions(pod, now)},
+                              {"conditions", conditions(pod, pass)},
                               {"hostIP", host_ip_},
                               {"hostIPs", address_list(host_ip_)}});
-  if (pod["status"]["startTime"].is_null()) status["startTime"] = format_time(now);
+  if (pod["status"]["startTime"].is_null()) status["startTime"] = format_time(pass.now);
+  if (evicted_) {
+    status["reason"] = "Evicted";
+    status["message"] = fmt::format("the node evicted it, as {} asks", annotations::failed);
+  }
   if (has_network()) {
     status["podIP"] = pod_ip_;
     status["podIPs"] = address_list(pod_ip_);

@@ -31,10 +31,13 @@ class SimulatedPod {
  private:
   void notice_spec(const Json& pod, PodPass& pass);
   void advance_containers(PodPass& pass);
+  void stop_containers(Time now, int exit_code);
+  [[nodiscard]] bool due_to_fail(const Behaviour& behaviour) const;
+  [[nodiscard]] bool any_container(bool (SimulatedContainer::*test)() const) const;
   [[nodiscard]] bool initialized() const;
   [[nodiscard]] std::string_view phase() const;
-  [[nodiscard]] Json conditions(const Json& pod, Time now) const;
-  [[nodiscard]] Json status(const Json& pod, Time now) const;
+  [[nodiscard]] Json conditions(const Json& pod, const PodPass& pass) const;
+  [[nodiscard]] Json status(const Json& pod, const PodPass& pass) const;
   [[nodiscard]] bool has_network() const;
 
   std::string host_ip_;
@@ -43,6 +46,7 @@ class SimulatedPod {
   std::int64_t generation_;
   std::optional<Time> changed_at_;
   std::optional<Time> deleted_at_;
+  bool evicted_ = false;
   std::vector<SimulatedContainer> init_containers_;
   std::vector<SimulatedContainer> containers_;
 };

@@ -115,6 +115,31 @@ TEST_F(SandboxCluster, a_crash_is_reported_and_a_restart_keeps_address_and_data)
   EXPECT_EQ(kubectl({"get", "configmap", "kept", "-o", "name"}), "configmap/kept\n");
 }
 
+TEST(SandboxVolumes, a_claim_of_either_class_is_bound_and_its_volume_goes_with_it) {
+  const Cluster own = test::must(Cluster::start(ClusterOptions::complete(2)));
+  const auto kubectl = [&](std::vector<std::string> arguments, std::string input = {}) {
+    arguments.push_back("--kubeconfig=" + own.kubeconfig());
+    const Output output = test::kubectl(std::move(arguments), std::move(input));
+    EXPECT_TRUE(output.status.ok()) << output.err;
+    return output.out;
+  };
+  kubectl({"create", "-f-"}, R"(---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a},
+ spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
+---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: b},
+ spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}, storageClassName: local}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: db}, spec: {containers: [{name: db, image: db}],
+ volumes: [{name: a, persistentVolumeClaim: {claimName: a}},
+           {name: b, persistentVolumeClaim: {claimName: b}}]}})");
+  kubectl({"wait", "--timeout=90s", "--for=condition=Ready", "pod/db"});
+  EXPECT_EQ(kubectl({"get", "pv", "-o=jsonpath={..matchExpressions[*].values[*]}"}),
+            kubectl({"get", "pod/db", "-o=jsonpath={.spec.nodeName}"}));
+  kubectl({"delete", "pod/db", "pvc/a", "pvc/b"});
+  EXPECT_TRUE(eventually([&] { return kubectl({"get", "pv", "-o=name"}).empty(); }));
+}
+
 TEST(SandboxStart, a_failure_quotes_the_log_and_leaves_nothing_behind) {
   const std::string folder = cluster().directory() + "/inner";
   const auto failed = Cluster::start({.directory = folder, .api_server_flags = {"--no-such-flag"}});

@@ -169,6 +169,25 @@ TEST_F(Nodes, an_unreachable_node_is_silent_and_catches_up_when_it_returns) {
       eventually([&] { return gone("stuck") && node_writes(log, {.name = "node-1"}) > 0; }));
 }
 
+TEST_F(Nodes, a_resize_is_pending_while_it_is_refused_and_then_leaves_no_condition) {
+  create("web", R"({metadata: {annotations: {sandbox.keelson.dev/resize: Infeasible}},
+                    spec: {containers: [{name: main, image: a, resources: {requests: {cpu: 1}}}]}})");
+  ASSERT_TRUE(eventually([&] { return is("web", "Ready"); }));
+  patch("web", "spec: {containers: [{name: main, resources: {requests: {cpu: 2}}}]}", "resize");
+  ASSERT_TRUE(eventually([&] { return is("web", "PodResizePending"); }));
+  patch("web", "metadata: {annotations: {sandbox.keelson.dev/resize: null}}");
+  ASSERT_TRUE(eventually([&] {
+    return status("web").get("containerStatuses")[0]["resources"]["requests"]["cpu"] == "2";
+  }));
+  EXPECT_THAT(status("web").dump(), testing::Not(testing::HasSubstr("PodResize")));
+}
+
+TEST_F(Nodes, a_pod_can_ask_for_an_address_on_loopback) {
+  create("web", "metadata: {annotations: {sandbox.keelson.dev/loopback: 'true'}}");
+  ASSERT_TRUE(eventually([&] { return is("web", "Ready"); }));
+  EXPECT_THAT(status("web")["podIP"].dump(), testing::StartsWith("\"127.18."));
+}
+
 TEST_F(Nodes, pods_of_other_nodes_are_left_alone) {
   create("foreign", "spec: {nodeName: elsewhere}");
   create("ours");

@@ -43,7 +43,12 @@ class PodOnNode : public testing::Test {
   void put(const Json& condition) {
     auto& conditions = pod["status"]["conditions"].edit_items();
     std::erase_if(conditions, [&](const Json& old) { return old["type"] == condition["type"]; });
-    conditions.push_back(condition);
+    if (!condition.contains("$patch")) conditions.push_back(condition);
+  }
+
+  void request(const char* resource, const char* amount) {
+    pod["spec"]["containers"][0]["resources"]["requests"][resource] = amount;
+    pod["metadata"]["generation"] = pod["metadata"]["generation"].int_or() + 1;
   }
 
   void annotate(std::string_view key, const char* value) {
@@ -190,6 +195,65 @@ TEST_F(PodOnNode, a_fault_of_one_image_is_healed_by_a_rollback) {
     pass(1s);
     EXPECT_TRUE(is("Ready"));
   }
+}
+
+TEST_F(PodOnNode, a_resize_is_allocated_first_and_applied_later_with_no_restart) {
+  request("cpu", "1");
+  pass(1s);
+  request("cpu", "2");
+  pass(999ms);
+  EXPECT_TRUE(is("PodResizeInProgress"));
+  EXPECT_EQ(status()["observedGeneration"], pod["metadata"]["generation"]);
+  EXPECT_EQ(main()["allocatedResources"]["cpu"], "2");
+  EXPECT_EQ(main()["resources"]["requests"]["cpu"], "1");
+  pass(1ms);
+  EXPECT_FALSE(is("PodResizeInProgress"));
+  EXPECT_EQ(main()["resources"]["requests"]["cpu"], "2");
+  EXPECT_EQ(main()["restartCount"], 0);
+}
+
+TEST_F(PodOnNode, a_resize_restarts_the_container_only_for_a_resource_whose_policy_says_so) {
+  pod["spec"]["containers"][0]["resizePolicy"][0] =
+      Json::object({{"resourceName", "memory"}, {"restartPolicy", "RestartContainer"}});
+  pass(1s);
+  request("cpu", "2");
+  pass(1min);
+  EXPECT_EQ(main()["restartCount"], 0);
+  request("memory", "1Gi");
+  pass(1min);
+  EXPECT_EQ(main()["restartCount"], 1);
+  EXPECT_EQ(main()["resources"]["requests"]["memory"], "1Gi");
+  EXPECT_FALSE(is("PodResizeInProgress"));
+}
+
+TEST_F(PodOnNode, a_refused_resize_stays_pending_through_a_new_image_and_a_new_node) {
+  annotate(annotations::resize, "Deferred");
+  request("cpu", "1");
+  pass(1s);
+  EXPECT_FALSE(is("PodResizePending"));
+  request("cpu", "2");
+  set_image("index:2");
+  pass(1min);
+  node.reset();
+  pass(1min);
+  EXPECT_TRUE(is("PodResizePending"));
+  EXPECT_EQ(main()["allocatedResources"]["cpu"], "1");
+  EXPECT_EQ(main()["resources"]["requests"]["cpu"], "1");
+  pod["metadata"].erase("annotations");
+  pass(1s);
+  EXPECT_FALSE(is("PodResizePending"));
+  EXPECT_EQ(main()["resources"]["requests"]["cpu"], "2");
+}
+
+TEST_F(PodOnNode, an_evicted_pod_has_failed_for_good) {
+  pass(1s);
+  annotate(annotations::failed, "true");
+  settle();
+  pod["metadata"].erase("annotations");
+  pass(1min);
+  EXPECT_EQ(status()["phase"], "Failed");
+  EXPECT_EQ(status()["reason"], "Evicted");
+  EXPECT_FALSE(is("Ready"));
 }
 
 TEST_F(PodOnNode, a_crash_loop_backs_off) {

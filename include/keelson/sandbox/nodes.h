@@ -24,6 +24,15 @@ inline constexpr std::string_view stop_delay = "sandbox.keelson.dev/stop-delay";
 /// On a pod: how long before the node notices a changed image. The default is 0.
 inline constexpr std::string_view sync_delay = "sandbox.keelson.dev/sync-delay";
 
+/// On a pod: how long a resize is in progress, unless it restarts the container. The default is
+/// the start delay.
+inline constexpr std::string_view resize_delay = "sandbox.keelson.dev/resize-delay";
+/// On a pod, `Infeasible` or `Deferred`: a resize stays pending for that reason, until this goes.
+inline constexpr std::string_view resize = "sandbox.keelson.dev/resize";
+/// On a new pod, `true`: its address is 127.18.x.y or 127.19.x.y, where a test's own server can
+/// answer for it. The API server admits no such address to an EndpointSlice.
+inline constexpr std::string_view loopback = "sandbox.keelson.dev/loopback";
+
 // On a pod. The value is `true` for all its containers, or images with commas between for only the
 // containers that run one of them.
 
@@ -33,6 +42,8 @@ inline constexpr std::string_view never_ready = "sandbox.keelson.dev/never-ready
 inline constexpr std::string_view crash_once = "sandbox.keelson.dev/crash-once";
 /// It crashes whenever it starts, with a growing back-off.
 inline constexpr std::string_view crash_loop = "sandbox.keelson.dev/crash-loop";
+/// Once it runs, the node evicts the pod, which is then `Failed` for good.
+inline constexpr std::string_view failed = "sandbox.keelson.dev/failed";
 /// Its image can't be pulled.
 inline constexpr std::string_view pull_error = "sandbox.keelson.dev/pull-error";
 
@@ -44,6 +55,14 @@ inline constexpr std::string_view same_image = "sandbox.keelson.dev/same-image";
 inline constexpr std::string_view unreachable = "sandbox.keelson.dev/unreachable";
 
 }  // namespace annotations
+
+/// A cluster with nodes and a controller manager has these.
+namespace storage_classes {
+/// The default. A claim is bound at once, and any node can use its volume.
+inline constexpr std::string_view standard = "standard";
+/// A claim is bound for its first pod, and its volume stays on that pod's node.
+inline constexpr std::string_view local = "local";
+}  // namespace storage_classes
 
 struct NodeOptions {
   static constexpr int max_count = 250;
