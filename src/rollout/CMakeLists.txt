@@ -19,6 +19,7 @@ file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/generated/crds.inc
 
 keelson_library(rollout
   SOURCES
+    change.cpp
     compressed.cpp
     controller.cpp
     facts.cpp
@@ -28,22 +29,26 @@ keelson_library(rollout
     knowledge.cpp
     ledger.cpp
     names.cpp
+    new_pod.cpp
     ownership.cpp
     pass.cpp
     pod_template.cpp
     progress.cpp
     reconciler.cpp
     records.cpp
+    recovery_policy.cpp
     reporting.cpp
     restart.cpp
     shard_report.cpp
     spec.cpp
+    spec_checks.cpp
     spec_in_force.cpp
     status.cpp
     steps.cpp
     survey.cpp
     timers.cpp
     worker_mirror.cpp
+    worker_status.cpp
     writes.cpp
   PUBLIC keelson::runtime
   PRIVATE keelson::rollout_plan fmt::fmt OpenSSL::Crypto ZLIB::ZLIB)

@@ -12,10 +12,10 @@ constexpr std::chrono::seconds longest_retry{10};
 // Groups and lone sets share one queue, so a key's name starts with its kind.
 Key key_of(const Target& target) { return {target.key.ns, target.text()}; }
 
-std::vector<Key> root_of_worker(const Feeds& feeds, std::string_view ns, std::string_view worker) {
-  const std::string_view set = set_of_worker(worker);
+std::vector<Key> root_of_member(const Feeds& feeds, const Object& pod_or_worker) {
+  const std::string_view set = pod_or_worker.label(set_label).value_or("");
   if (set.empty()) return {};
-  return {key_of(feeds.root_of({std::string(ns), std::string(set)}))};
+  return {key_of(feeds.root_of({std::string(pod_or_worker.ns()), std::string(set)}))};
 }
 
 std::vector<Key> worker_of_pod(const Object& pod) {
@@ -69,15 +69,8 @@ void add_planner(Manager& manager, const std::shared_ptr<const Feeds>& feeds) {
       .watches(feeds->revisions.cache(), owning_root)
       .watches(
           feeds->workers.cache(),
-          [feeds](const Object& worker) {
-            return root_of_worker(*feeds, worker.ns(), worker.name());
-          },
-          changes_hands)
-      .watches(feeds->pods.cache(),
-               [feeds](const Pod& pod) {
-                 const std::vector<Key> worker = worker_of_pod(pod);
-                 return worker.empty() ? worker : root_of_worker(*feeds, pod.ns(), worker[0].name);
-               })
+          [feeds](const Object& worker) { return root_of_member(*feeds, worker); }, changes_hands)
+      .watches(feeds->pods.cache(), [feeds](const Pod& pod) { return root_of_member(*feeds, pod); })
       .watches(
           feeds->nodes, [feeds](const Node& /*node*/) { return every_root(*feeds); },
           [](const Node& before, const Node& after) {

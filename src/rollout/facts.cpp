@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <keelson/core/hash.h>
 #include <keelson/core/text.h>
 #include <keelson/rollout/kinds.h>
 
@@ -54,6 +55,80 @@ std::string problem_of(const core::v1::Pod& pod) {
   return {};
 }
 
+int ordinal_of(const Object& object) {
+  const std::int64_t ordinal = parse_int(object.label(ordinal_label).value_or("")).value_or(-1);
+  return ordinal < 0 || ordinal > 1'000'000 ? -1 : static_cast<int>(ordinal);
+}
+
+void read_identity(const core::v1::Pod& pod, PodFacts& facts) {
+  facts.template_id = pod.label(version_label).value_or("");
+  for (const auto owner : pod.metadata().owner_references()) {
+    if (owner.uid() == facts.owner_uid) facts.worker = owner.name();
+  }
+  if (const auto gang = pod.label(gang_label); gang && pod.label(part_label)) {
+    facts.part = pod.label(part_label).value_or("");
+    // A gang and its backup have one label, and differ in the last letter of their workers.
+    facts.gang = std::string(*gang) + facts.worker.substr(replica_of_worker(facts.worker).size());
+  }
+  facts.ordinal = ordinal_of(pod);
+  facts.backup = pod.label(role_label) == "backup";
+  facts.details = pod.annotation(details_annotation).value_or("");
+  if (const auto cost = pod.annotation("controller.kubernetes.io/pod-deletion-cost")) {
+    facts.deletion_cost = static_cast<int>(parse_int(*cost).value_or(0));
+  }
+
+  const auto spec = pod.spec();
+  facts.node = spec.node_name();
+  facts.gated = false;
+  for (const auto gate : spec.readiness_gates()) {
+    facts.gated = facts.gated || gate.condition_type() == serving_gate;
+  }
+  for (const auto toleration : spec.tolerations()) {
+    const std::string_view key = toleration.key();
+    if ((key.empty() || key == "node.kubernetes.io/unschedulable") &&
+        (toleration.effect().empty() || toleration.effect() == "NoSchedule")) {
+      facts.pinned = true;
+    }
+  }
+}
+
+void read_status(const core::v1::Pod& pod, PodFacts& facts) {
+  const auto status = pod.status();
+  facts.ip = status.pod_ip();
+  facts.created = pod.metadata().creation_timestamp().value_or(Time());
+  Time ready_since = facts.created;
+  Time containers_since = facts.created;
+  Time gate_since = facts.created;
+  for (const auto condition : status.conditions()) {
+    const std::string_view type = condition.type();
+    const bool holds = condition.status() == "True";
+    const auto since = [&] { return condition.last_transition_time().value_or(facts.created); };
+    if (type == serving_gate) {
+      facts.gate = holds ? Gate::serving : Gate::draining;
+      if (holds && condition.reason() == "Updating") facts.gate = Gate::updating;
+      if (!holds && condition.reason() == "Offline") facts.gate = Gate::offline;
+      gate_since = since();
+    } else if (type == "ContainersReady") {
+      facts.containers_ready = holds;
+      containers_since = since();
+    } else if (type == "Ready") {
+      facts.ready = holds;
+      ready_since = since();
+    } else if (type == "DisruptionTarget") {
+      facts.disrupted = holds;
+    }
+  }
+  facts.since = std::max(gate_since, facts.gate == Gate::offline ? containers_since : ready_since);
+
+  bool any_stopped = false;
+  for (const auto container : status.container_statuses()) {
+    facts.run = facts.run * 31 + hash64(container.container_id());
+    facts.running = true;
+    any_stopped = any_stopped || !container.state().running();
+  }
+  facts.running = facts.running && !any_stopped;
+}
+
 }  // namespace
 
 std::uint64_t version_number(std::string_view resource_version) {
@@ -89,41 +164,47 @@ Document Document::of(const Object& object) {
 }
 
 WorkerFacts WorkerFacts::of(const Object& object) {
-  return {stamp_of(object, set_family(object)), object.label(manager_label) == manager_name};
+  WorkerFacts facts{stamp_of(object, set_family(object))};
+  const Json json = object.json().value_or(Json());
+  const Json& spec = json["spec"];
+  facts.ours = object.label(manager_label) == manager_name;
+  facts.reclaim = spec["reclaim"].bool_or();
+  facts.releasing = spec["releasing"].bool_or();
+  facts.to_delete = spec["toDelete"].bool_or();
+  facts.ordinal = ordinal_of(object);
+  facts.template_id = spec["version"].string_or();
+  facts.backs_up = spec["backupOfPod"]["name"].string_or();
+  return facts;
 }
 
 PodFacts PodFacts::of(const core::v1::Pod& pod) {
   PodFacts facts{stamp_of(pod, set_family(pod))};
-  facts.template_id = pod.label(version_label).value_or("");
-  facts.node = pod.spec().node_name();
-  facts.since = facts.created = pod.metadata().creation_timestamp().value_or(Time());
-  if (const auto cost = pod.annotation("controller.kubernetes.io/pod-deletion-cost")) {
-    facts.deletion_cost = static_cast<int>(parse_int(*cost).value_or(0));
-  }
-
-  std::string_view gate;
-  for (const auto condition : pod.status().conditions()) {
-    const std::string_view type = condition.type();
-    if (type == serving_gate) gate = condition.status();
-    if (type == "ContainersReady") facts.containers_ready = condition.status() == "True";
-    if (type != "Ready") continue;
-    facts.ready = condition.status() == "True";
-    facts.since = condition.last_transition_time().value_or(facts.created);
-  }
+  read_identity(pod, facts);
+  read_status(pod, facts);
 
   const std::string_view phase = pod.status().phase();
+  const bool gateless = facts.gate == Gate::none && !facts.gated;
   if (facts.terminating) {
     facts.stage = Stage::leaving;
   } else if (phase == "Failed" || phase == "Succeeded") {
     facts.stage = Stage::finished;
-  } else if (gate == "True") {
+  } else if (facts.gate == Gate::serving || facts.gate == Gate::offline || gateless) {
     facts.stage = Stage::open;
   } else {
     facts.restart = std::make_shared<Restart>(Restart::of(pod));
-    facts.stage = gate == "False" && !facts.restart->began ? Stage::draining : Stage::starting;
+    facts.stage =
+        facts.gate != Gate::none && !facts.restart->began ? Stage::draining : Stage::starting;
     facts.since = std::max(facts.since, facts.restart->began.value_or(Time()));
   }
   if (!facts.ready && !facts.terminating) facts.problem = problem_of(pod);
+  return facts;
+}
+
+ClaimFacts ClaimFacts::of(const Object& object) {
+  ClaimFacts facts{stamp_of(object, set_family(object)), ordinal_of(object)};
+  for (const auto owner : object.metadata().owner_references()) {
+    if (owner.kind() == rolling_sets().kind) facts.set_uid = owner.uid();
+  }
   return facts;
 }
 
@@ -139,6 +220,8 @@ RevisionFacts RevisionFacts::of(const apps::v1::ControllerRevision& revision) {
   const Json data = revision.data().json().value_or(Json());
   if (revision.label(record_label) == "template") {
     facts.pod_template = PodTemplate::from_record(data);
+  } else if (revision.label(record_label) == "payloads") {
+    facts.payloads = data;
   } else {
     facts.number = revision.revision();
     facts.shards = version_from(data["shards"]);
@@ -153,5 +236,7 @@ bool is_unreachable(const core::v1::Node& node) {
   }
   return false;
 }
+
+bool is_cordoned(const core::v1::Node& node) { return node.spec().unschedulable(); }
 
 }  // namespace keelson::rollout

@@ -100,6 +100,9 @@ class Feed {
   [[nodiscard]] Cache<T>& cache() const { return cache_; }
   [[nodiscard]] Shared<Facts> get(const Key& key) const { return facts_.get(key); }
 
+  [[nodiscard]] std::vector<Shared<Facts>> list(std::string_view ns, Selector selector = {}) const {
+    return facts_.list(ns, std::move(selector));
+  }
   [[nodiscard]] std::vector<Shared<Facts>> family(const std::string& name) const {
     return facts_.by_index(families_, name);
   }

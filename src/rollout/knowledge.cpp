@@ -24,17 +24,31 @@ Feeds::Feeds(Manager& manager)
       workers(manager.cache(worker_nodes()), set_family),
       pods(manager.cache<core::v1::Pod>(labelled(set_label)), set_family),
       revisions(manager.cache<apps::v1::ControllerRevision>(labelled(record_label)), owner_family),
+      claims(manager.cache<core::v1::PersistentVolumeClaim>(labelled(ordinal_label)), set_family),
       nodes(manager.cache<core::v1::Node>()),
-      unreachable_nodes(nodes.add_index([](const core::v1::Node& node) {
-        return std::vector<std::string>(is_unreachable(node) ? 1 : 0);
+      troubled_nodes(nodes.add_index([](const core::v1::Node& node) {
+        std::vector<std::string> troubles;
+        if (is_unreachable(node)) troubles.emplace_back("unreachable");
+        if (is_cordoned(node)) troubles.emplace_back("cordoned");
+        return troubles;
+      })),
+      long_set_names(sets.cache().add_index([](const Object& set) {
+        if (label_value(set.name()) == set.name()) return std::vector<std::string>();
+        return std::vector{family_of(set.ns(), set.name())};
       })) {}
 
+Shared<Document> Feeds::labelled_set(std::string_view ns, std::string_view label) const {
+  if (auto set = sets.get({std::string(ns), std::string(label)})) return set;
+  const std::vector<Key> keys = sets.cache().keys({long_set_names, family_of(ns, label)});
+  return keys.empty() ? nullptr : sets.get(keys.front());
+}
+
 Target Feeds::root_of(const Key& set) const {
-  const Shared<Document> document = sets.get(set);
+  const Shared<Document> document = labelled_set(set.ns, set.name);
   if (document && document->owner && document->owner->is_a(shard_groups())) {
     return {Target::Kind::shard_group, {set.ns, document->owner->name}};
   }
-  return {Target::Kind::rolling_set, set};
+  return {Target::Kind::rolling_set, document ? document->key : set};
 }
 
 Shared<Document> Knowledge::root() {
@@ -60,6 +74,10 @@ std::vector<Shared<WorkerFacts>> Knowledge::workers(std::string_view set) {
 
 std::vector<Shared<PodFacts>> Knowledge::pods(std::string_view set) {
   return feeds_->pods.family(family_of(target_.key.ns, set), pods_);
+}
+
+std::vector<Shared<ClaimFacts>> Knowledge::claims(std::string_view set) {
+  return feeds_->claims.family(family_of(target_.key.ns, set), claims_);
 }
 
 Result<> Knowledge::refresh(const Client& client, std::stop_token stop) {
@@ -117,6 +135,8 @@ void Knowledge::note(const Object& object) {
     pods_.note(PodFacts::of(core::v1::Pod(object)));
   } else if (kind == worker_nodes().kind) {
     workers_.note(WorkerFacts::of(object));
+  } else if (kind == "PersistentVolumeClaim") {
+    claims_.note(ClaimFacts::of(object));
   } else if (kind == "ControllerRevision") {
     revisions_.note(RevisionFacts::of(apps::v1::ControllerRevision(object)));
   } else if (kind == target_.resource().kind) {

@@ -22,10 +22,14 @@ struct Feeds {
   Feed<Object, WorkerFacts> workers;
   Feed<core::v1::Pod, PodFacts> pods;
   Feed<apps::v1::ControllerRevision, RevisionFacts> revisions;
+  Feed<core::v1::PersistentVolumeClaim, ClaimFacts> claims;
   Cache<core::v1::Node>& nodes;
-  Index unreachable_nodes;  ///< They are filed under the empty string.
+  Index troubled_nodes;  ///< They are filed under `unreachable` and `cordoned`.
+  Index long_set_names;  ///< By the `label_value` of a name that is too long for a label.
 
-  /// The group or lone set that plans for the set of that name.
+  /// The set that has this `set_label`, or null.
+  [[nodiscard]] Shared<Document> labelled_set(std::string_view ns, std::string_view label) const;
+  /// The group or lone set that plans for the set of that name or label.
   [[nodiscard]] Target root_of(const Key& set) const;
 };
 
@@ -42,6 +46,7 @@ class Knowledge {
   std::vector<Shared<RevisionFacts>> revisions(const Document& root);
   std::vector<Shared<WorkerFacts>> workers(std::string_view set);
   std::vector<Shared<PodFacts>> pods(std::string_view set);
+  std::vector<Shared<ClaimFacts>> claims(std::string_view set);
 
   /// Whether all effects of the ledger with that sequence number are known.
   [[nodiscard]] bool covers(std::int64_t sequence) const { return sequence_ == sequence; }
@@ -70,6 +75,7 @@ class Knowledge {
   Overlay<RevisionFacts> revisions_;
   Overlay<WorkerFacts> workers_;
   Overlay<PodFacts> pods_;
+  Overlay<ClaimFacts> claims_;
   std::map<std::string, std::uint64_t> outdated_;
   std::optional<std::int64_t> sequence_;
 };

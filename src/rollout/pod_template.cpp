@@ -1,9 +1,13 @@
 #include "pod_template.h"
 
+#include <algorithm>
 #include <array>
 #include <span>
 
 #include <keelson/core/hash.h>
+
+#include "change.h"
+#include "names.h"
 
 namespace keelson::rollout {
 namespace {
@@ -30,19 +34,16 @@ void take_out(Json& object, std::span<const char* const> fields, std::vector<std
   }
 }
 
-}  // namespace
-
-PodTemplate PodTemplate::of(Json written, Json selector_labels, std::string signature) {
-  PodTemplate result{.written = std::move(written),
-                     .selector_labels = std::move(selector_labels),
-                     .signature = std::move(signature)};
+void read_pod(PodTemplate& result) {
   drop_nulls(result.written);
-
   Json metadata = Json::object();
-  for (const char* field : {"labels", "annotations", "finalizers"}) {
-    const Json& value = result.written.get("metadata")[field];
-    if (!value.empty()) metadata[field] = value;
+  const Json& written = result.written.get("metadata");
+  for (const char* field : {"labels", "annotations"}) {
+    for (const auto& [key, value] : written[field].members()) {
+      (key.starts_with(detail_prefix) ? result.details : metadata)[field][key] = value;
+    }
   }
+  if (!written["finalizers"].empty()) metadata["finalizers"] = written["finalizers"];
   for (const auto& [key, value] : result.selector_labels.members()) {
     if (!metadata.get("labels").contains(key)) metadata["labels"][key] = value;
   }
@@ -52,28 +53,102 @@ PodTemplate PodTemplate::of(Json written, Json selector_labels, std::string sign
     take_out(container, container_extras, result.extras);
   }
   result.pod = Json::object({{"metadata", std::move(metadata)}, {"spec", std::move(spec)}});
-  result.id = short_hash(Json::array({result.pod, result.signature}).dump());
 
-  // An init container has run already, and would not run again with a new image.
-  Json without_images = result.pod;
-  for (Json& container : without_images["spec"]["containers"].edit_items()) {
-    container.erase("image");
+  Json identity = Json::array({result.pod, result.signature});
+  for (const Json& claim : result.claims.items()) identity.push_back(claim["metadata"]["name"]);
+  result.id = short_hash(identity.dump());
+  compute_shapes(result);
+}
+
+// A part gets only the claims that it uses.
+Json claims_used_by(const Json& written, const Json& claims) {
+  Json used;
+  for (const Json& claim : claims.items()) {
+    bool uses = false;
+    for (const char* list : {"initContainers", "containers"}) {
+      for (const Json& container : written["spec"][list].items()) {
+        for (const char* field : {"volumeMounts", "volumeDevices"}) {
+          for (const Json& mount : container[field].items()) {
+            uses = uses || mount["name"] == claim["metadata"]["name"];
+          }
+        }
+      }
+    }
+    if (uses) used.push_back(claim);
   }
-  result.shape = hash64(without_images.dump());
+  return used;
+}
+
+void read_gang(PodTemplate& result, const Json& gang) {
+  for (const auto& [name, plan] : gang.members()) {
+    PodTemplate& part = result.parts.emplace_back(PodTemplate::of(
+        plan["template"], result.selector_labels, std::string(plan["signature"].string_or()),
+        claims_used_by(plan["template"], result.claims)));
+    part.part = name;
+    result.extras.insert(result.extras.end(), part.extras.begin(), part.extras.end());
+  }
+  std::ranges::stable_partition(result.parts, &PodTemplate::is_main_part);
+
+  Json ids;
+  Json shapes;
+  Json calm_shapes;
+  for (const PodTemplate& part : result.parts) {
+    ids[part.part] = part.id;
+    shapes.push_back(Json::array({part.part, part.shape}));
+    calm_shapes.push_back(Json::array({part.part, part.calm_shape}));
+  }
+  result.id = short_hash(ids.dump());
+  result.shape = hash64(shapes.dump());
+  result.calm_shape = hash64(calm_shapes.dump());
+  for (PodTemplate& part : result.parts) part.id = result.id;
+}
+
+}  // namespace
+
+PodTemplate PodTemplate::of(Json written, Json selector_labels, std::string signature, Json claims,
+                            const Json& gang) {
+  PodTemplate result{.written = std::move(written),
+                     .selector_labels = std::move(selector_labels),
+                     .signature = std::move(signature),
+                     .claims = std::move(claims)};
+  read_pod(result);
+  if (!gang.members().empty()) read_gang(result, gang);
   return result;
+}
+
+PodTemplate PodTemplate::of_plan(const Json& fields, Json selector_labels) {
+  return of(fields["template"], std::move(selector_labels),
+            std::string(fields["signature"].string_or()), fields["volumeClaimTemplates"],
+            fields["gangVersionPlan"]);
+}
+
+const PodTemplate* PodTemplate::find_part(std::string_view name) const {
+  const auto found = std::ranges::find(pods(), name, &PodTemplate::part);
+  return found == pods().end() ? nullptr : &*found;
+}
+
+bool PodTemplate::is_main_part() const {
+  const Json& metadata = pod["metadata"];
+  return metadata["labels"][main_part_label] == "true" ||
+         metadata["annotations"][main_part_label] == "true";
 }
 
 Json PodTemplate::record() const {
   Json data = Json::object({{"format", 1}, {"id", id}, {"template", written}});
   if (!selector_labels.empty()) data["selectorLabels"] = selector_labels;
   if (!signature.empty()) data["signature"] = signature;
+  if (!claims.empty()) data["volumeClaimTemplates"] = claims;
+  for (const PodTemplate& each : parts) {
+    data["gangVersionPlan"][each.part] =
+        Json::object({{"template", each.written}, {"signature", each.signature}});
+  }
   return data;
 }
 
 PodTemplate PodTemplate::from_record(const Json& record) {
-  PodTemplate result = of(record["template"], record["selectorLabels"],
-                          std::string(record["signature"].string_or()));
+  PodTemplate result = of_plan(record, record["selectorLabels"]);
   result.id = record["id"].string_or();
+  for (PodTemplate& part : result.parts) part.id = result.id;
   return result;
 }
 

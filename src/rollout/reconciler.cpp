@@ -37,7 +37,7 @@ Surroundings surroundings_of(const Pass& pass,
   for (const auto& revision : revisions) {
     if (const auto& each = revision->pod_template) around.templates[each->id] = &*each;
   }
-  for (Key& node : pass.feeds.nodes.keys({pass.feeds.unreachable_nodes, ""})) {
+  for (Key& node : pass.feeds.nodes.keys({pass.feeds.troubled_nodes, "unreachable"})) {
     around.unreachable_nodes.insert(std::move(node.name));
   }
   return around;

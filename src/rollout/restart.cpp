@@ -1,5 +1,9 @@
 #include "restart.h"
 
+#include <cstdlib>
+
+#include <keelson/core/quantity.h>
+
 #include "names.h"
 
 namespace keelson::rollout {
@@ -38,6 +42,38 @@ Evidence evidence_of(const ContainerFacts& container, bool acknowledged, bool re
   return Evidence::unsure;
 }
 
+// A kubelet reports what the runtime has, which is rounded to shares and pages.
+bool has_amounts(const Json& containers, const Json& wanted, bool rounded) {
+  for (const Json& container : containers.items()) {
+    for (const auto& [side, values] : wanted[container["name"].string_or()].members()) {
+      for (const auto& [kind, value] : values.members()) {
+        const Quantity is =
+            Quantity::from_json(container["resources"][side][kind]).value_or(Quantity());
+        const Quantity should = Quantity::from_json(value).value_or(Quantity());
+        const std::int64_t slack = kind == "cpu" ? 9 : std::int64_t{65'536'000};
+        if (std::abs((is - should).millis()) > (rounded ? slack : 0)) return false;
+      }
+    }
+  }
+  return true;
+}
+
+Resize resize_of(const core::v1::Pod& pod, const Json& wanted) {
+  const Json json = pod.json().value_or(Json());
+  if (!has_amounts(json["spec"]["containers"], wanted, false)) return Resize::unsent;
+  bool under_way = !has_amounts(json["status"]["containerStatuses"], wanted, true);
+  for (const Json& condition : json["status"]["conditions"].items()) {
+    if (condition["status"] != "True") continue;
+    const bool pending = condition["type"] == "PodResizePending";
+    under_way = under_way || pending || condition["type"] == "PodResizeInProgress";
+    const std::int64_t about = condition["observedGeneration"].int_or();
+    if (pending && (about == 0 || about >= pod.metadata().generation())) {
+      return condition["reason"] == "Infeasible" ? Resize::infeasible : Resize::deferred;
+    }
+  }
+  return under_way ? Resize::under_way : Resize::done;
+}
+
 }  // namespace
 
 bool names_image(std::string_view wanted, std::string_view reported, std::string_view image_id) {
@@ -74,11 +110,23 @@ Restart Restart::of(const core::v1::Pod& pod) {
     }
     restart.containers.push_back(std::move(facts));
   }
+  restart.resources = record.get("resources");
+  if (!restart.resources.empty()) restart.resize = resize_of(pod, restart.resources);
   return restart;
 }
 
-std::string Restart::annotation(const Json& images, Time now) const {
+std::string Restart::annotation(const Json& images, Time now, const Json& amounts) const {
   Json record = Json::object({{"format", 1}, {"began", format_time(now)}});
+  // What an earlier update asked for may not have been sent yet.
+  for (const Json* asked : {&resources, &amounts}) {
+    for (const auto& [name, sides] : asked->members()) {
+      for (const auto& [side, values] : sides.members()) {
+        for (const auto& [kind, value] : values.members()) {
+          record["resources"][name][side][kind] = value;
+        }
+      }
+    }
+  }
   for (const ContainerFacts& container : containers) {
     const bool changes = images.contains(container.name);
     if (!changes && !container.before) continue;

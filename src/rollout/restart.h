@@ -32,6 +32,15 @@ struct ContainerFacts {
   std::optional<ContainerRun> before;
 };
 
+/// How far a change of CPU or memory has come.
+enum class Resize : std::uint8_t {
+  done,    ///< Or there was none.
+  unsent,  ///< The pod's spec doesn't have it yet.
+  under_way,
+  deferred,    ///< The node has no room now.
+  infeasible,  ///< The node will never have room.
+};
+
 struct Restart {
   std::vector<ContainerFacts> containers;
   std::optional<Time> began;  ///< Set if an update in place is under way.
@@ -39,11 +48,14 @@ struct Restart {
   /// The generation that the kubelet has seen. 0 if it doesn't say, as before Kubernetes 1.34.
   std::int64_t observed_generation = 0;
   std::chrono::seconds grace{30};
+  Json resources;  ///< What the update asks for: by container, its `requests` and `limits`.
+  Resize resize = Resize::done;
 
   static Restart of(const core::v1::Pod& pod);
 
-  /// The annotation to go with a change of images. `images` maps container names to new images.
-  [[nodiscard]] std::string annotation(const Json& images, Time now) const;
+  /// The annotation to go with an update. `images` and `amounts` hold what changes, by container.
+  [[nodiscard]] std::string annotation(const Json& images, Time now,
+                                       const Json& amounts = {}) const;
 };
 
 /// Follows one pod's restart across observations. Losing it only means waiting longer.

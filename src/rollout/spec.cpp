@@ -2,17 +2,16 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
 
 #include <fmt/format.h>
 
 #include <keelson/core/hash.h>
 #include <keelson/core/int_or_string.h>
-#include <keelson/core/selector.h>
 #include <keelson/core/text.h>
 
 #include "compressed.h"
 #include "names.h"
+#include "spec_checks.h"
 
 namespace keelson::rollout {
 namespace {
@@ -20,54 +19,20 @@ namespace {
 constexpr int max_replicas = 100'000;
 constexpr std::size_t max_shards = 4096;
 
-// In a group, a shard or a set, whichever has them.
-constexpr auto effective_fields = std::to_array<std::string_view>({"compressedShardTemplates",
-                                                                   "drainDelaySeconds",
-                                                                   "latestPercent",
-                                                                   "latestVersionCarryStrategy",
-                                                                   "latestVersionRatio",
-                                                                   "maxSurge",
-                                                                   "maxUnavailable",
-                                                                   "minReadySeconds",
-                                                                   "paused",
-                                                                   "processMatchTimeout",
-                                                                   "replicas",
-                                                                   "resVersion",
-                                                                   "rollingStrategy",
-                                                                   "selector",
-                                                                   "shardGroupVersion",
-                                                                   "shardTemplates",
-                                                                   "strategy",
-                                                                   "template",
-                                                                   "userDefVersion",
-                                                                   "version"});
-
-constexpr std::array passed_to_shards{"drainDelaySeconds",
+constexpr std::array passed_to_shards{"brokenRecoverQuotaConfig",
+                                      "delayDeleteBackupSeconds",
+                                      "drainDelaySeconds",
                                       "latestVersionCarryStrategy",
                                       "minReadySeconds",
+                                      "nodeDrains",
                                       "paused",
                                       "processMatchTimeout",
+                                      "recoverStrategy",
+                                      "resourceMatchTimeout",
                                       "rollingStrategy",
-                                      "selector"};
-
-// A value that asks for what happens anyway is not worth a warning.
-bool asks_for_nothing(std::string_view field, const Json& value) {
-  if (field == "online" || field == "updatingGracefully") return value.bool_or(true);
-  if (field == "healthCheckerConfig") {
-    const std::string_view type = value["type"].string_or();
-    return type.empty() || type == "DefaultHealth";
-  }
-  return !value.bool_or() && value.double_or() == 0 && value.string_or().empty() && value.empty();
-}
-
-void note_ignored(const Json& fields, std::set<std::string>& ignored) {
-  for (const auto& [field, value] : fields.members()) {
-    if (std::ranges::find(effective_fields, field) == effective_fields.end() &&
-        !asks_for_nothing(field, value)) {
-      ignored.insert(field);
-    }
-  }
-}
+                                      "selector",
+                                      "warmupSeconds",
+                                      "workerReadyTimeout"};
 
 Result<Amount> amount_of(const Json& holder, std::string_view field, Amount absent) {
   const Json& value = holder[field];
@@ -85,26 +50,17 @@ Json amount_json(Amount amount) {
   return amount.percent ? Json(fmt::format("{}%", amount.value)) : Json(amount.value);
 }
 
-Result<> check_labels(const Json& selector, const PodTemplate& pod_template) {
-  const Json& labels = pod_template.pod["metadata"]["labels"];
-  for (const std::string_view ours : {group_label, set_label, version_label}) {
-    // kube-sharding puts these into the selector, and so the pods get them from us.
-    if (selector["matchLabels"].contains(ours)) return {};
-  }
-  if (selector.is_null() || KEELSON_TRY(Selector::from_json(selector)).matches(labels)) return {};
-  return fail(Code::invalid, "the template's labels contradict spec.selector; make them agree");
-}
-
 Result<ShardSpec> read_shard(const Target& target, const std::string& key, const Json& fields,
                              const Json& root, Amount unavailable, Amount surge) {
   const Json& rolling = fields["strategy"]["rollingUpdate"];
-  ShardSpec shard{
-      .key = key,
-      .set_name = set_name_of(target, key),
-      .max_unavailable = KEELSON_TRY(amount_of(rolling, "maxUnavailable", unavailable)),
-      .max_surge = KEELSON_TRY(amount_of(rolling, "maxSurge", surge)),
-      .pod_template = PodTemplate::of(fields["template"], root["selector"]["matchLabels"],
-                                      std::string(fields["signature"].string_or()))};
+  ShardSpec shard{.key = key,
+                  .set_name = set_name_of(target, key),
+                  .max_unavailable = KEELSON_TRY(amount_of(rolling, "maxUnavailable", unavailable)),
+                  .max_surge = KEELSON_TRY(amount_of(rolling, "maxSurge", surge)),
+                  .pod_template = PodTemplate::of_plan(fields, root["selector"]["matchLabels"]),
+                  .conduct = Conduct::of(fields, root),
+                  .fields = fields};
+  shard.fields.erase("template");
   if (!is_object_name(shard.set_name) || shard.set_name.size() > max_set_name) {
     return fail(Code::invalid,
                 fmt::format("{} can't start a pod's name; use at most {} lower-case letters, "
@@ -117,10 +73,7 @@ Result<ShardSpec> read_shard(const Target& target, const std::string& key, const
     }
     shard.replicas = static_cast<int>(replicas.int_or());
   }
-  if (shard.pod_template.pod.get("spec")["containers"].empty()) {
-    return fail(Code::invalid, "template.spec.containers is empty; add a container");
-  }
-  KEELSON_TRY(check_labels(root["selector"], shard.pod_template));
+  KEELSON_TRY(check_template(shard.pod_template, root["selector"], shard.set_name));
   return shard;
 }
 
@@ -135,6 +88,7 @@ void describe_set(ShardSpec& shard, const Json& entry, const Json& root, const S
   for (const char* field : passed_to_shards) {
     if (!root[field].is_null()) set[field] = root[field];
   }
+  if (!shard.conduct.graceful) set["updatingGracefully"] = false;
   set["template"] = shard.pod_template.written;
   set["strategy"]["rollingUpdate"] =
       Json::object({{"maxUnavailable", amount_json(shard.max_unavailable)},
@@ -177,20 +131,29 @@ Result<> read_lone_set(const Target& target, const Json& root, Spec& spec) {
 
 }  // namespace
 
+Conduct Conduct::of(const Json& fields, const Json& root) {
+  const Json& retention = fields["persistentVolumeClaimRetentionPolicy"];
+  return {
+      .online = fields["online"].bool_or(true),
+      .graceful = fields["updatingGracefully"].bool_or(root["updatingGracefully"].bool_or(true)),
+      .level = static_cast<int>(
+          std::clamp<std::int64_t>(fields["dependencyLevel"].int_or(), 0, max_replicas)),
+      .delete_scaled_claims = retention["whenScaled"] == "Delete",
+      .delete_claims_with_set = retention["whenDeleted"] == "Delete"};
+}
+
 Timing Timing::of(const Json& spec) {
-  Timing timing;
-  const auto read = [&](std::string_view field, std::chrono::seconds& value, std::int64_t least) {
-    const std::int64_t given = spec[field].int_or(-1);
-    if (given >= least) value = std::chrono::seconds(std::min<std::int64_t>(given, 31'536'000));
-  };
-  read("minReadySeconds", timing.min_ready, 0);
-  read("drainDelaySeconds", timing.drain_delay, 0);
-  read("processMatchTimeout", timing.deadline, 1);
-  return timing;
+  const Timing absent;
+  return {.min_ready = seconds_of(spec["minReadySeconds"], 0).value_or(absent.min_ready),
+          .drain_delay = seconds_of(spec["drainDelaySeconds"], 0).value_or(absent.drain_delay),
+          .deadline = seconds_of(spec["processMatchTimeout"], 1).value_or(absent.deadline)};
 }
 
 Spec Spec::of(const Target& target, const Json& spec) {
-  Spec result{.paused = spec["paused"].bool_or(), .timing = Timing::of(spec)};
+  Spec result{.paused = spec["paused"].bool_or(),
+              .timing = Timing::of(spec),
+              .recovery = RecoveryPolicy::of(spec),
+              .manages_drains = spec["nodeDrains"] != "Unmanaged"};
   if (spec["latestVersionCarryStrategy"] == "Floor") result.rounding = Rounding::floor;
   if (spec["rollingStrategy"] == "latestFirst") result.drain_order = DrainOrder::newest_first;
   if (spec["rollingStrategy"] == "oldFirst") result.drain_order = DrainOrder::oldest_first;

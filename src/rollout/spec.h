@@ -12,8 +12,21 @@
 #include "plan/lineage.h"
 #include "plan/model.h"
 #include "pod_template.h"
+#include "recovery_policy.h"
 
 namespace keelson::rollout {
+
+/// How a shard's pods are handled, whatever their version.
+struct Conduct {
+  bool online = true;
+  bool graceful = true;  ///< Whether a pod leaves routing before it is changed.
+  int level = 0;         ///< It publishes a version only as far as the lower levels have it.
+  bool delete_scaled_claims = false;
+  bool delete_claims_with_set = false;
+
+  /// A shard's own `fields` come before those of its `root`.
+  static Conduct of(const Json& fields, const Json& root);
+};
 
 struct ShardSpec {
   std::string key;  ///< A lone set's is its name.
@@ -22,6 +35,8 @@ struct ShardSpec {
   Amount max_unavailable;
   Amount max_surge;
   PodTemplate pod_template;
+  Conduct conduct;
+  Json fields;  ///< Its own spec, without the template.
 
   /// It has left the spec. Until it is deleted it is kept as it is, and counts for nothing.
   bool retiring = false;
@@ -49,6 +64,8 @@ struct Spec {
   DrainOrder drain_order = DrainOrder::least_first;
   bool paused = false;
   Timing timing;
+  RecoveryPolicy recovery;
+  bool manages_drains = true;
 
   std::set<std::string> ignored;  ///< Fields that are set but have no effect.
   std::string error;              ///< What the schema couldn't catch, and its fix.

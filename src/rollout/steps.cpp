@@ -79,9 +79,9 @@ void Steps::announce(const Step& step) {
       return;
     }
     ledger.closing.push_back({pod.uid, pod.version});
-    changes_.add(Errand::gate, writes::set_gate(pod, false, now), &pod);
+    changes_.add(Errand::gate, writes::set_gate(pod, Gate::draining, now), &pod);
   } else if (step.verb == Verb::open) {
-    changes_.add(Errand::gate, writes::set_gate(pod, true, now), &pod);
+    changes_.add(Errand::gate, writes::set_gate(pod, Gate::serving, now), &pod);
   } else if (step.verb == Verb::remove) {
     changes_.add(Errand::remove, writes::delete_unchanged(core::v1::Pod::resource(), pod), &pod);
   } else {
@@ -123,12 +123,18 @@ Result<> Steps::give_birth() {
   const auto scope_of = [](const Birth& birth) {
     return birth.shard->spec->key + "/" + birth.pod_template->id;
   };
+  const auto identity_of = [this](const Birth& birth) {
+    const ShardSpec& shard = *birth.shard->spec;
+    const Key& root = pass_.target.key;
+    return Identity{root.ns, shard.hash.empty() ? "" : root.name, shard.set_name, shard.key,
+                    birth.name};
+  };
   Batch workers(pass_, {Errand::create_worker});
   for (Birth& birth : births_) {
     if (birth.worker || !workers.allows({Errand::create_worker, scope_of(birth)})) continue;
     workers.add({Errand::create_worker, scope_of(birth)},
-                writes::create_worker(*birth.shard->set, birth.name, *birth.pod_template), nullptr,
-                [&birth](const Result<Object>& answer) {
+                writes::create_worker(*birth.shard->set, identity_of(birth), *birth.pod_template),
+                nullptr, [&birth](const Result<Object>& answer) {
                   if (answer)
                     birth.worker = std::make_shared<WorkerFacts>(WorkerFacts::of(*answer));
                   return false;
@@ -140,7 +146,8 @@ Result<> Steps::give_birth() {
   for (const Birth& birth : births_) {
     if (!birth.worker || !pods.allows({Errand::create_pod, scope_of(birth)})) continue;
     pods.add({Errand::create_pod, scope_of(birth)},
-             writes::create_pod(*birth.shard->set, *birth.worker, *birth.pod_template));
+             writes::create_pod(*birth.worker, new_pod(identity_of(birth), *birth.pod_template,
+                                                       birth.worker->uid)));
   }
   KEELSON_TRY(pods.send());
   return {};

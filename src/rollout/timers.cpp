@@ -32,7 +32,7 @@ bool Timers::drained(const PodFacts& pod, Duration delay) {
 bool Timers::restarted(const PodFacts& pod) {
   const auto verdict = witnesses_.at(pod.uid, {}).judge(*pod.restart, now_);
   if (verdict.ask_again) wake_in(*verdict.ask_again);
-  return verdict.done;
+  return verdict.done && pod.restart->resize == Resize::done;
 }
 
 void Timers::wake_in(Duration left) { wake_ = std::min(left, wake_.value_or(left)); }

@@ -28,6 +28,7 @@ class Timers {
   bool reached(Time time);
   /// Whether `delay` has passed since the pod was first asked about.
   bool drained(const PodFacts& pod, Duration delay);
+  /// Whether a starting pod runs what its spec says.
   bool restarted(const PodFacts& pod);
 
   /// Says that this pass has asked about every pod that it cares for.

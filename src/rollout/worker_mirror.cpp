@@ -4,6 +4,7 @@
 
 #include "names.h"
 #include "spec.h"
+#include "worker_status.h"
 #include "writes.h"
 
 namespace keelson::rollout {
@@ -12,88 +13,6 @@ namespace {
 // A state that passes by itself is reported only if it lasts, which halves the writes of a rollout.
 constexpr std::chrono::seconds patience_when_new{60};
 constexpr std::chrono::seconds patience{20};
-
-struct WorkerState {
-  std::string reason;
-  std::string_view step;  ///< kube-sharding's name for the last step passed.
-  bool passing = false;
-};
-
-WorkerState state_of(const PodFacts& pod, bool available) {
-  switch (pod.stage) {
-    case Stage::leaving:
-      return {"Terminating", "StepToRelease", true};
-    case Stage::finished:
-      return {"Failed", "StepLost"};
-    case Stage::draining:
-      return {"Draining", "StepBegin", true};
-    case Stage::open:
-      break;
-    default:
-      if (!pod.problem.empty()) return {"Failing", "StepProcessPlan"};
-      return {pod.restart->began ? "Restarting" : "Starting", "StepProcessPlan", true};
-  }
-  if (available) return {"Complete", "StepProcessServiceInfo"};
-  if (pod.ready) return {"WarmingUp", "StepProcessServiceInfo"};
-  if (pod.containers_ready) return {"Publishing", "StepProcessHealthInfo", true};
-  return {pod.problem.empty() ? "Unready" : "Failing", "StepProcessPlan"};
-}
-
-Json status_of(const Json& worker, const core::v1::Pod& pod, const PodFacts& facts,
-               const WorkerState& state, Time now) {
-  const bool applied = facts.stage != Stage::starting;
-  const bool dead = facts.stage == Stage::finished;
-  const std::string_view phase = pod.status().phase();
-  std::string_view allocation = facts.node.empty() ? "UNASSIGNED" : "ASSIGNED";
-  if (facts.stage == Stage::draining) allocation = "OFFLINING";
-  if (facts.stage == Stage::leaving) allocation = "RELEASING";
-  std::string_view health = facts.containers_ready && applied ? "HT_ALIVE" : "HT_UNKNOWN";
-  if (dead) health = "HT_DEAD";
-
-  Json status = Json::object({
-      {"observedGeneration", worker["metadata"]["generation"]},
-      {"version", applied ? facts.template_id : worker["status"]["version"].string_or()},
-      {"entityName", pod.name()},
-      {"entityUid", pod.uid()},
-      {"ip", pod.status().pod_ip()},
-      {"hostIP", pod.status().host_ip()},
-      {"phase", phase == "Succeeded" ? "Terminated" : phase},
-      {"allocStatus", allocation},
-      {"healthStatus", health},
-      {"serviceStatus", facts.serving() ? "SVT_AVAILABLE" : "SVT_UNAVAILABLE"},
-      {"processStep", state.step},
-      {"resourceMatch", !facts.node.empty()},
-      {"processMatch", applied && !dead},
-      {"processReady", facts.containers_ready},
-      {"workerReady", facts.containers_ready && applied},
-      {"serviceOffline", facts.stage != Stage::open},
-      {"complete", state.reason == "Complete"},
-      {"conditions", worker["status"]["conditions"]},
-  });
-  set_condition(status,
-                {"Complete", state.reason == "Complete", state.reason, facts.problem,
-                 worker["metadata"]["generation"].int_or()},
-                now);
-  return status;
-}
-
-// A worker's spec is the controller's to write, so these come from a person.
-void flag_ignored_requests(Json& status, const Json& worker, Time now) {
-  std::string fields;
-  for (const char* field : {"reclaim", "releasing", "toDelete"}) {
-    if (worker["spec"][field].bool_or())
-      fields += (fields.empty() ? "" : ", ") + std::string(field);
-  }
-  if (fields.empty()) {
-    remove_condition(status, "FieldsIgnored");
-    return;
-  }
-  set_condition(status,
-                {"FieldsIgnored", true, "NoEffect",
-                 "these fields are kept but not acted on: " + fields + "; delete the pod instead",
-                 worker["metadata"]["generation"].int_or()},
-                now);
-}
 
 Json status_without_set(const Json& worker, Time now) {
   Json status = worker["status"];
@@ -122,7 +41,7 @@ Result<Next> WorkerMirror::reconcile(const Key& key, std::stop_token stop) {
   if (stray) {
     status = status_without_set(json, now);
   } else {
-    const auto set = feeds_->sets.get({key.ns, std::string(set_of_worker(key.name))});
+    const auto set = feeds_->labelled_set(key.ns, worker.label(set_label).value_or(""));
     const core::v1::Pod pod = feeds_->pods.cache().get({key.ns, pod_name(key.name, facts.uid)});
     if (!pod || !is_controlled_by(pod, worker)) return Next::done();
     // Sets are not watched, since their status changes all the time.
@@ -130,7 +49,8 @@ Result<Next> WorkerMirror::reconcile(const Key& key, std::stop_token stop) {
 
     const PodFacts of_pod = PodFacts::of(pod);
     const Time available_at = of_pod.available_at(Timing::of(set->spec()).min_ready);
-    const WorkerState state = state_of(of_pod, of_pod.serving() && available_at <= now);
+    const WorkerOutlook outlook{of_pod.serving() && available_at <= now};
+    const WorkerState state = worker_state(of_pod, outlook);
     const Time due = of_pod.since + (json.get("status").empty() ? patience_when_new : patience);
     // The kubelet is about to report that the pod is unready, and `since` will move then.
     if (state.passing && of_pod.ready) return Next::done();
@@ -141,8 +61,7 @@ Result<Next> WorkerMirror::reconcile(const Key& key, std::stop_token stop) {
       if (!worker) return Next::done();
       json = KEELSON_TRY(worker.json());
     }
-    status = status_of(json, pod, of_pod, state, now);
-    flag_ignored_requests(status, json, now);
+    status = worker_status(json, pod, of_pod, outlook, now);
   }
 
   if (status != json.get("status")) {

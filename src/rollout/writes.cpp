@@ -5,6 +5,8 @@
 #include <keelson/core/hash.h>
 #include <keelson/core/text.h>
 
+#include "change.h"
+#include "disruption/disruption.h"
 #include "names.h"
 #include "survey.h"
 
@@ -13,56 +15,17 @@ namespace {
 
 const Resource& pods() { return core::v1::Pod::resource(); }
 
-Json owned_by(const Json& api_version, const Json& kind, const Stamp& owner) {
-  return Json::array({Json::object({{"apiVersion", api_version},
-                                    {"kind", kind},
-                                    {"name", owner.key.name},
-                                    {"uid", owner.uid},
-                                    {"controller", true},
-                                    {"blockOwnerDeletion", true}})});
+const Resource& claims() { return core::v1::PersistentVolumeClaim::resource(); }
+
+Json reference_to(const Resource& resource, const Stamp& owner) {
+  return Json::object({{"apiVersion", resource.api_version()},
+                       {"kind", resource.kind},
+                       {"name", owner.key.name},
+                       {"uid", owner.uid}});
 }
 
-Json owned_by(const Document& owner) {
-  return owned_by(owner.json["apiVersion"], owner.json["kind"], owner);
-}
-
-Json if_unchanged(const Stamp& object) {
-  Json patch;
-  patch["metadata"]["resourceVersion"] = std::to_string(object.version);
-  return patch;
-}
-
-Json put(std::string_view path, Json value) {
-  return Json::object({{"op", "add"}, {"path", path}, {"value", std::move(value)}});
-}
-
-void label_as_worker(Json& labels, std::string_view group, std::string_view worker) {
-  if (!group.empty()) labels[group_label] = label_value(group);
-  labels[set_label] = label_value(set_of_worker(worker));
-  labels[replica_label] = label_value(replica_of_worker(worker));
-  labels[worker_label] = label_value(worker);
-  labels[role_label] = "current";
-}
-
-std::string_view group_of(const Document& set) {
-  return set.owner && set.owner->is_a(shard_groups()) ? set.owner->name : std::string_view();
-}
-
-void mark_version(Json& metadata, const PodTemplate& pod_template) {
-  metadata["labels"][version_label] = pod_template.id;
-  metadata["annotations"][pod_version_annotation] = pod_template.id;
-}
-
-Json pod_of(const PodTemplate& pod_template, std::string_view group, std::string_view worker,
-            std::string_view worker_uid) {
-  Json pod = pod_template.pod;
-  pod["metadata"]["name"] = pod_name(worker, worker_uid);
-  label_as_worker(pod["metadata"]["labels"], group, worker);
-  mark_version(pod["metadata"], pod_template);
-  const Json gate = Json::object({{"conditionType", serving_gate}});
-  Json::Items& gates = pod["spec"]["readinessGates"].edit_items();
-  if (std::ranges::find(gates, gate) == gates.end()) gates.push_back(gate);
-  return pod;
+const Resource& resource_of(const Document& root) {
+  return root.json["kind"] == shard_groups().kind ? shard_groups() : rolling_sets();
 }
 
 Json worker_plan(const PodTemplate& pod_template) {
@@ -84,26 +47,31 @@ Json set_of(const Document& group, const ShardSpec& shard, const Document* set) 
   metadata["annotations"][group_replicas_annotation] =
       shard.replicas ? std::to_string(*shard.replicas) : "";
   if (set == nullptr || set->owner_uid.empty()) {
-    metadata["ownerReferences"].push_back(owned_by(group).items().front());
+    metadata["ownerReferences"].push_back(owned_by(shard_groups(), group).items().front());
   }
+  if (set == nullptr) metadata["finalizers"].push_back(drain_finalizer);
   object["spec"] = shard.set_spec;
   object["spec"]["replicas"] = size_of(shard, set);
   return object;
 }
 
-// The name follows from the content and from the root's UID, so that a second attempt makes no
-// second copy, and a new root of the same name doesn't wait for the old one's to be collected.
-Write store_record(const Document& root, std::string_view kind, std::string_view identity,
-                   std::int64_t number, Json data) {
-  Json revision = Json::object({{"revision", number}, {"data", std::move(data)}});
-  revision["metadata"] = Json::object(
-      {{"name", fmt::format("{}-{}-{}", root.key.name, short_hash(root.uid, 5), identity)},
-       {"labels", Json::object({{record_label, kind}})},
-       {"ownerReferences", owned_by(root)}});
-  return Write::create(apps::v1::ControllerRevision::resource(), root.key.ns, std::move(revision));
+}  // namespace
+
+Json owned_by(const Resource& resource, const Stamp& owner) {
+  Json reference = reference_to(resource, owner);
+  reference["controller"] = reference["blockOwnerDeletion"] = true;
+  return Json::array({std::move(reference)});
 }
 
-}  // namespace
+Json if_unchanged(const Stamp& object) {
+  Json patch;
+  patch["metadata"]["resourceVersion"] = std::to_string(object.version);
+  return patch;
+}
+
+Json put(std::string_view path, Json value) {
+  return Json::object({{"op", "add"}, {"path", path}, {"value", std::move(value)}});
+}
 
 Write create_set(const Document& group, const ShardSpec& shard) {
   return Write::create(rolling_sets(), group.key.ns, set_of(group, shard, nullptr));
@@ -121,11 +89,27 @@ Write replace_status(const Resource& resource, const Stamp& object, Json status)
       {.subresource = "status"});
 }
 
-Write try_pod(const Document& root, const ShardSpec& shard) {
-  const std::string_view group = shard.hash.empty() ? std::string_view() : root.key.name;
-  return Write::create(pods(), root.key.ns,
-                       pod_of(shard.pod_template, group, worker_name(shard.set_name, 0), "test"),
+Write try_pod(const Document& root, const ShardSpec& shard, const PodTemplate* part) {
+  const PodTemplate& tried = part != nullptr ? *part : shard.pod_template.pods().front();
+  const Identity identity{.ns = root.key.ns,
+                          .group = shard.hash.empty() ? "" : root.key.name,
+                          .set = shard.set_name,
+                          .shard = shard.key,
+                          .worker = worker_name(shard.set_name, 0),
+                          .ordinal = 0,
+                          .details = Json::object({{tried.part, tried.details}})};
+  return Write::create(pods(), root.key.ns, new_pod(identity, tried, "test"),
                        {.dry_run = true, .validation = WriteOptions::Validation::strict});
+}
+
+Write store_record(const Document& root, std::string_view kind, std::string_view identity,
+                   std::int64_t number, Json data) {
+  Json revision = Json::object({{"revision", number}, {"data", std::move(data)}});
+  revision["metadata"] = Json::object(
+      {{"name", fmt::format("{}-{}-{}", root.key.name, short_hash(root.uid, 5), identity)},
+       {"labels", Json::object({{record_label, kind}})},
+       {"ownerReferences", owned_by(resource_of(root), root)}});
+  return Write::create(apps::v1::ControllerRevision::resource(), root.key.ns, std::move(revision));
 }
 
 Write store_template(const Document& root, const PodTemplate& pod_template) {
@@ -139,12 +123,17 @@ Write store_history(const Document& root, std::int64_t number, const Version& ve
   return store_record(root, "history", std::to_string(number), number, std::move(data));
 }
 
-Write create_worker(const Document& set, const std::string& name, const PodTemplate& pod_template) {
+Write create_worker(const Document& set, const Identity& identity, const PodTemplate& pod_template,
+                    std::string_view backed_up_uid) {
   Json worker = Json::object({{"spec", worker_plan(pod_template)}});
+  if (!identity.backs_up.empty()) {
+    worker["spec"]["backupOfPod"] =
+        Json::object({{"name", identity.backs_up}, {"uid", backed_up_uid}});
+  }
   Json& metadata = worker["metadata"];
-  metadata["name"] = name;
-  metadata["ownerReferences"] = owned_by(set);
-  label_as_worker(metadata["labels"], group_of(set), name);
+  metadata["name"] = part_name(identity.worker, pod_template.part);
+  metadata["ownerReferences"] = owned_by(rolling_sets(), set);
+  metadata["labels"] = identity_labels(identity, pod_template);
   metadata["labels"][manager_label] = manager_name;
   return Write::create(worker_nodes(), set.key.ns, std::move(worker));
 }
@@ -159,50 +148,100 @@ Write update_worker(const WorkerFacts& worker, const PodTemplate& pod_template) 
 
 Write adopt_worker(const Document& set, const WorkerFacts& worker) {
   Json patch = if_unchanged(worker);
-  patch["metadata"]["ownerReferences"] = owned_by(set);
+  patch["metadata"]["ownerReferences"] = owned_by(rolling_sets(), set);
   return Write::patch(worker_nodes(), worker.key, Patch::merge(std::move(patch)));
 }
 
-Write create_pod(const Document& set, const WorkerFacts& worker, const PodTemplate& pod_template) {
-  Json pod = pod_of(pod_template, group_of(set), worker.key.name, worker.uid);
-  pod["metadata"]["ownerReferences"] =
-      owned_by(worker_nodes().api_version(), worker_nodes().kind, worker);
-  return Write::create(pods(), set.key.ns, std::move(pod));
+Write promote(const Resource& resource, const Stamp& object) {
+  Json patch = if_unchanged(object);
+  patch["metadata"]["labels"][role_label] = "current";
+  return Write::patch(resource, object.key, Patch::merge(std::move(patch)));
 }
 
-Write set_gate(const PodFacts& pod, bool open, Time now) {
+Write create_pod(const WorkerFacts& worker, Json manifest) {
+  manifest["metadata"]["ownerReferences"] = owned_by(worker_nodes(), worker);
+  return Write::create(pods(), worker.key.ns, std::move(manifest));
+}
+
+Write set_gate(const PodFacts& pod, Gate gate, Time now) {
+  const bool routed = gate == Gate::serving || gate == Gate::updating;
+  std::string_view reason = routed ? "Serving" : "Draining";
+  if (gate == Gate::offline) reason = "Offline";
+  if (gate == Gate::updating) reason = "Updating";
   Json patch = if_unchanged(pod);
   // Only with the gate open does the record of a restart go, so the two change in one write.
-  if (open) patch["metadata"]["annotations"][restart_annotation] = nullptr;
+  if (gate == Gate::serving || gate == Gate::offline) {
+    patch["metadata"]["annotations"][restart_annotation] = nullptr;
+  }
   patch["status"]["conditions"].push_back(Json::object({{"type", serving_gate},
-                                                        {"status", open ? "True" : "False"},
-                                                        {"reason", open ? "Serving" : "Draining"},
+                                                        {"status", routed ? "True" : "False"},
+                                                        {"reason", reason},
                                                         {"lastTransitionTime", format_time(now)}}));
   return Write::patch(pods(), pod.key, Patch::strategic(std::move(patch)),
                       {.subresource = "status"});
 }
 
 Write update_pod(const PodFacts& pod, const PodTemplate& from, const PodTemplate& to, Time now) {
-  Json patch = if_unchanged(pod);
-  Json images;
-  // Compared with the old template and not with the pod, whose images a webhook may have rewritten.
-  const Json& containers = to.pod["spec"]["containers"];
-  for (std::size_t index = 0; index < containers.size(); ++index) {
-    const Json& container = containers[index];
-    if (container["image"] == from.pod["spec"]["containers"][index]["image"]) continue;
-    images[container["name"].string_or()] = container["image"];
-    patch["spec"]["containers"].push_back(
-        Json::object({{"name", container["name"]}, {"image", container["image"]}}));
+  const Change change = change_between(from, to);
+  Json patch = Json::object({{"metadata", change.metadata}});
+  for (const auto& [name, image] : change.images.members()) {
+    patch["spec"]["containers"].push_back(Json::object({{"name", name}, {"image", image}}));
   }
-  mark_version(patch["metadata"], to);
-  patch["metadata"]["annotations"][restart_annotation] = pod.restart->annotation(images, now);
+  Json& metadata = patch["metadata"];
+  metadata["resourceVersion"] = std::to_string(pod.version);
+  metadata["labels"][version_label] = to.id;
+  metadata["annotations"][pod_version_annotation] = to.id;
+  metadata["annotations"][restart_annotation] =
+      pod.restart->annotation(change.images, now, change.amounts);
   return Write::patch(pods(), pod.key, Patch::strategic(std::move(patch)));
+}
+
+Write resize_pod(const PodFacts& pod) {
+  Json patch = if_unchanged(pod);
+  for (const auto& [name, amounts] : pod.restart->resources.members()) {
+    patch["spec"]["containers"].push_back(Json::object({{"name", name}, {"resources", amounts}}));
+  }
+  return Write::patch(pods(), pod.key, Patch::strategic(std::move(patch)),
+                      {.subresource = "resize"});
+}
+
+Write set_details(const PodFacts& pod, const Json& details) {
+  Json metadata = metadata_change(Json::parse(pod.details).value_or(Json()), details);
+  metadata["resourceVersion"] = std::to_string(pod.version);
+  metadata["annotations"][details_annotation] = details.empty() ? Json() : Json(details.dump());
+  return Write::patch(pods(), pod.key,
+                      Patch::merge(Json::object({{"metadata", std::move(metadata)}})));
 }
 
 Write fence_pod(const PodFacts& pod) {
   Json patch = if_unchanged(pod);
   patch["metadata"]["annotations"][fence_annotation] = std::to_string(pod.version);
   return Write::patch(pods(), pod.key, Patch::merge(std::move(patch)));
+}
+
+Write create_claim(const Document& set, const std::string& name, const Json& claim_template,
+                   int ordinal, bool owned) {
+  Json claim = Json::object({{"spec", claim_template["spec"]}});
+  Json& metadata = claim["metadata"];
+  for (const char* field : {"labels", "annotations"}) {
+    if (const Json& given = claim_template["metadata"][field]; !given.empty())
+      metadata[field] = given;
+  }
+  metadata["name"] = name;
+  metadata["labels"][set_label] = label_value(set.key.name);
+  metadata["labels"][ordinal_label] = std::to_string(ordinal);
+  if (owned) metadata["ownerReferences"].push_back(reference_to(rolling_sets(), set));
+  return Write::create(claims(), set.key.ns, std::move(claim));
+}
+
+Write own_claim(const Document& set, const ClaimFacts& claim, bool owned) {
+  Json patch = if_unchanged(claim);
+  Json& owners = patch["metadata"]["ownerReferences"];
+  if (!claim.set_uid.empty()) {
+    owners.push_back(Json::object({{"$patch", "delete"}, {"uid", claim.set_uid}}));
+  }
+  if (owned) owners.push_back(reference_to(rolling_sets(), set));
+  return Write::patch(claims(), claim.key, Patch::strategic(std::move(patch)));
 }
 
 Write delete_unchanged(const Resource& resource, const Stamp& object) {
