@@ -23,5 +23,6 @@ keelson_library(client
     wait.cpp
     watch.cpp
     write.cpp
-  PUBLIC keelson::api keelson::net)
+  PUBLIC keelson::api keelson::net
+  PRIVATE fmt::fmt)
 set_property(SOURCE session.cpp PROPERTY COMPILE_DEFINITIONS KEELSON_VERSION="${PROJECT_VERSION}")

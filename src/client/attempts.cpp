@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <condition_variable>
+#include <random>
+
+#include <fmt/format.h>
 
 #include <keelson/core/backoff.h>
 #include <keelson/core/text.h>
@@ -19,6 +22,20 @@ constexpr Backoff retry_backoff{.initial = 50ms, .limit = 2s};
 constexpr std::size_t max_error_body = std::size_t{1} << 20;
 
 bool is_success(int status) { return status >= 200 && status < 300; }
+
+// A random UUID. The server files a request under the ID that it brings, so a write whose answer
+// is lost can still be found.
+std::string new_request_id() {
+  thread_local std::mt19937_64 random = [] {
+    std::random_device device;
+    std::seed_seq seed{device(), device(), device(), device()};
+    return std::mt19937_64(seed);
+  }();
+  const std::uint64_t high = random();
+  const std::uint64_t low = random();
+  return fmt::format("{:08x}-{:04x}-4{:03x}-{:04x}-{:012x}", high >> 32, (high >> 16) & 0xffff,
+                     high & 0xfff, 0x8000 | (low >> 50), low & 0xffff'ffff'ffff);
+}
 
 // What has come of an error's body. It only improves the message, so it isn't waited for long.
 std::string read_error_body(net::ResponseStream& stream, const std::stop_token& stop) {
@@ -93,6 +110,10 @@ Result<net::Request> Attempts::build_request() {
                        .resend = !operation_.is_write()};
   if (!operation_.accept.empty()) request.headers.push_back({"accept", operation_.accept});
   if (!request.body.empty()) request.headers.push_back({"content-type", operation_.content_type});
+  if (operation_.is_write()) {
+    request_id_ = new_request_id();
+    request.headers.push_back({"audit-id", request_id_});
+  }
   if (!current.authorization.empty()) {
     request.headers.push_back({"authorization", std::move(current.authorization)});
   }
@@ -130,6 +151,7 @@ bool Attempts::has_new_credentials() {
 
 std::optional<Instant> Attempts::conclude(Result<net::Response>& outcome) {
   Session& session = *client_.session_;
+  const std::string_view audit_id = outcome ? net::find_header(outcome->headers, "audit-id") : "";
   const RequestInfo info{.method = operation_.method,
                          .verb = operation_.verb,
                          .resource = operation_.resource,
@@ -137,7 +159,11 @@ std::optional<Instant> Attempts::conclude(Result<net::Response>& outcome) {
                          .host = session.host,
                          .write = operation_.is_write(),
                          .status = outcome ? outcome->status : 0,
-                         .duration = Instant::clock::now() - started_};
+                         .duration = Instant::clock::now() - started_,
+                         .ns = operation_.key.ns,
+                         .name = operation_.key.name,
+                         .request_id = audit_id.empty() ? request_id_ : audit_id,
+                         .dry_run = operation_.dry_run};
   client_.hooks_->observers.for_each([&](const auto& observer) { observer(info); });
   if (outcome) session.report_warnings(outcome->headers);
   if (is_success(info.status)) return std::nullopt;

@@ -50,6 +50,7 @@ class Attempts {
   net::Deadline deadline_;
   bool extends_for_login_;
   Instant started_;
+  std::string request_id_;  ///< Of the latest attempt at a write.
   std::uint64_t generation_ = 0;
   int retries_ = 0;
   bool renewed_ = false;

@@ -60,7 +60,8 @@ Result<Operation> operation_on(std::string_view verb, Scope scope, const Resourc
   Operation operation{.verb = std::string(verb),
                       .resource = resource.plural,
                       .subresource = std::string(subresource),
-                      .text = describe(verb, resource, key, subresource)};
+                      .text = describe(verb, resource, key, subresource),
+                      .key = {resource.namespaced ? key.ns : "", key.name}};
   auto path = path_of(scope, resource, key, subresource);
   if (!path) return fail(path.error().during(operation.text));
   operation.target = *std::move(path);

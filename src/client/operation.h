@@ -20,6 +20,8 @@ struct Operation {
   std::string content_type;
   std::string body;
   std::string text;  ///< For errors: `get pods default/web`.
+  Key key;
+  bool dry_run = false;
 
   [[nodiscard]] bool is_write() const { return method != "GET" && method != "HEAD"; }
 

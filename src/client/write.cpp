@@ -133,6 +133,7 @@ Result<detail::Operation> detail::write_operation(const Write& write, bool proto
   operation.accept = accept_for(write.resource, protobuf, options.subresource);
   operation.content_type = is_patch ? name_in(patch_types, write.patch_type) : "application/json";
   operation.body = write.body;
+  operation.dry_run = options.dry_run;
   if (options.dry_run) operation.add("dryRun", "All");
 
   if (write.verb == Write::Verb::remove) {

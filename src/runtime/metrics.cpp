@@ -44,7 +44,7 @@ void Histogram::observe(double value) const {
 struct Metrics::State {
   prometheus::Registry registry;
   std::mutex mutex;
-  std::list<std::function<void()>> refreshers;
+  std::list<std::function<void(std::string&)>> sources;
 };
 
 Metrics::Metrics() : state_(std::make_shared<State>()) {}
@@ -75,21 +75,26 @@ Histogram Metrics::histogram(const std::string& name, const std::string& help, c
 }
 
 std::shared_ptr<void> Metrics::before_scrape(std::function<void()> refresh) const {
+  return add_source([refresh = std::move(refresh)](std::string& /*text*/) { refresh(); });
+}
+
+std::shared_ptr<void> Metrics::add_source(std::function<void(std::string&)> append) const {
   std::unique_lock lock(state_->mutex);
-  const auto entry = state_->refreshers.insert(state_->refreshers.end(), std::move(refresh));
+  const auto entry = state_->sources.insert(state_->sources.end(), std::move(append));
   lock.unlock();
   return {&*entry, [state = state_, entry](void*) {
             const std::lock_guard erasing(state->mutex);
-            state->refreshers.erase(entry);
+            state->sources.erase(entry);
           }};
 }
 
 std::string Metrics::text() const {
+  std::string more;
   {
     const std::lock_guard lock(state_->mutex);
-    for (const auto& refresh : state_->refreshers) refresh();
+    for (const auto& append : state_->sources) append(more);
   }
-  return prometheus::TextSerializer().Serialize(state_->registry.Collect());
+  return prometheus::TextSerializer().Serialize(state_->registry.Collect()) + more;
 }
 
 }  // namespace keelson

@@ -75,6 +75,11 @@ struct RequestInfo {
   bool write = false;
   int status = 0;                       ///< 0 if no answer came.
   std::chrono::nanoseconds duration{};  ///< For a list or a watch, until the headers came.
+  std::string_view ns;
+  std::string_view name;  ///< Empty for a collection, a raw request or a `generateName`.
+  /// The `auditID` in the server's audit log. A write has one even if no answer came.
+  std::string_view request_id;
+  bool dry_run = false;
 };
 
 /// Keeps an observer or a guard in place. Once it is destroyed, the function isn't running and

@@ -65,6 +65,10 @@ class Metrics {
   /// destroyed, it isn't running and won't run again.
   [[nodiscard]] std::shared_ptr<void> before_scrape(std::function<void()> refresh) const;
 
+  /// For series that come and go: at each scrape, `append` adds whole families of other names to
+  /// the text. The result works as that of `before_scrape`.
+  [[nodiscard]] std::shared_ptr<void> add_source(std::function<void(std::string&)> append) const;
+
   /// Every series, in the text format that `/metrics` serves.
   [[nodiscard]] std::string text() const;
 
