@@ -195,6 +195,31 @@ items:
                   preload: &preload
                     description: Passed to the application by AdvanceLv7Health.
                     type: boolean
+                  healthCheckerConfig: &health
+                    description: How a pod's health is checked, beyond its own readiness.
+                    type: object
+                    properties:
+                      type:
+                        description: >-
+                          DefaultHealth, if absent, goes by the pod's state. Lv7Health sends GET.
+                          AdvanceLv7Health posts the signature and customInfo, and waits for the
+                          application to answer with that signature. Both need lv7Config.
+                        type: string
+                        enum: [DefaultHealth, Lv7Health, AdvanceLv7Health, ""]
+                      lv7Config:
+                        type: object
+                        properties:
+                          path: {description: The path that is requested., type: string}
+                          port:
+                            description: A number, or the name of a container's port.
+                            x-kubernetes-int-or-string: true
+                          lostCountThreshold:
+                            description: Failures in a row that make a pod lost. 5 if absent or 0.
+                            type: integer
+                            minimum: 0
+                          lostTimeout:
+                            description: Seconds until a lost pod is dead. 300 if absent or 0.
+                            <<: *seconds
                   cm2TopoInfo: &ignored-text
                     description: Accepted, without effect.
                     type: string
@@ -250,31 +275,6 @@ items:
                 paused: &paused
                   description: Stops rolling and scaling. Lost replicas are still replaced.
                   type: boolean
-                healthCheckerConfig: &health
-                  description: How a pod's health is checked, beyond its own readiness.
-                  type: object
-                  properties:
-                    type:
-                      description: >-
-                        DefaultHealth, if absent, goes by the pod's state. Lv7Health sends GET.
-                        AdvanceLv7Health posts the signature and customInfo, and waits for the
-                        application to answer with that signature. Both need lv7Config.
-                      type: string
-                      enum: [DefaultHealth, Lv7Health, AdvanceLv7Health, ""]
-                    lv7Config:
-                      type: object
-                      properties:
-                        path: {description: The path that is requested., type: string}
-                        port:
-                          description: A number, or the name of a container's port.
-                          x-kubernetes-int-or-string: true
-                        lostCountThreshold:
-                          description: Failures in a row that make a pod lost. 5 if absent or 0.
-                          type: integer
-                          minimum: 0
-                        lostTimeout:
-                          description: Seconds until a lost pod is dead. 300 if absent or 0.
-                          <<: *seconds
                 nodeDrains: &node-drains
                   description: >-
                     Managed, if absent: a PodDisruptionBudget refuses the eviction of ready pods,
@@ -765,6 +765,9 @@ items:
       - {name: Total, type: integer, jsonPath: .status.totalCount}
       - {name: Success, type: integer, jsonPath: .status.successCount}
       - {name: Dead, type: integer, jsonPath: .status.deadCount}
+      - name: State
+        type: string
+        jsonPath: .status.conditions[?(@.type=="Complete")].reason
       - *age-column
       schema:
         openAPIV3Schema:
@@ -804,6 +807,7 @@ items:
                 targetCount: {description: Workers in the plan., type: integer}
                 totalCount: {description: Workers that exist., type: integer}
                 successCount: *count
+                finishedCount: *count
                 deadCount: *count
 
 - apiVersion: apiextensions.k8s.io/v1

@@ -19,6 +19,7 @@ struct Revision {
   std::vector<std::string> images;  ///< Sorted, each once.
   std::string cause;                ///< The annotation `kubernetes.io/change-cause` at the time.
   bool current = false;
+  std::vector<std::string> signatures;  ///< Sorted, each once.
 };
 
 /// The last ten versions, oldest first.
@@ -31,8 +32,9 @@ struct Undone {
   std::vector<std::string> notes;  ///< What the user may not expect.
 };
 
-/// Puts the templates of a revision back into the spec. 0 means the newest that differs from it.
-/// Sizes, budgets and the list of shards stay as they are.
+/// Puts the templates of a revision back into the spec, with their signatures, `customInfo` and
+/// health checkers. 0 means the newest that differs from it. Sizes, budgets and the list of shards
+/// stay as they are.
 [[nodiscard]] Result<Undone> undo(const Client& client, const Target& target,
                                   std::int64_t revision = 0, std::stop_token stop = {});
 
