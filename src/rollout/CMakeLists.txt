@@ -55,6 +55,6 @@ keelson_library(rollout
 target_include_directories(keelson_rollout PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_include_directories(keelson_rollout PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
-foreach(part IN ITEMS api data disruption jobs preview publish takeover)
+foreach(part IN ITEMS api data disruption jobs metrics preview publish takeover)
   add_subdirectory(${part})
 endforeach()
