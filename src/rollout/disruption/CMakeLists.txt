@@ -1,1 +1,5 @@
-target_sources(keelson_rollout PRIVATE)
+target_sources(keelson_rollout PRIVATE
+  budgets.cpp
+  departure.cpp
+  evictions.cpp
+  teardown.cpp)
