@@ -15,7 +15,7 @@ constexpr int gzip_window = MAX_WBITS + 16;
 
 // Runs zlib until the stream ends, or until it has nothing more to say about the input.
 Result<std::string> pump(z_stream& stream, std::string_view input, int (*step)(z_streamp, int),
-                         int flush) {
+                         int flush, std::size_t limit) {
   stream.next_in = reinterpret_cast<const Bytef*>(input.data());
   stream.avail_in = static_cast<uInt>(input.size());
   std::string output;
@@ -28,8 +28,9 @@ Result<std::string> pump(z_stream& stream, std::string_view input, int (*step)(z
       return fail(Code::invalid, "it is not gzip data; make it with `gzip | base64`");
     }
     output.append(chunk.data(), chunk.size() - stream.avail_out);
-    if (output.size() > max_decompressed_bytes) {
-      return fail(Code::limit_exceeded, "it holds more than 32 MiB; split the group");
+    if (output.size() > limit) {
+      return fail(Code::limit_exceeded,
+                  "it holds more than " + std::to_string(limit >> 20) + " MiB; split the group");
     }
     if (status == Z_STREAM_END || stream.avail_out != 0) return output;
   }
@@ -37,12 +38,12 @@ Result<std::string> pump(z_stream& stream, std::string_view input, int (*step)(z
 
 }  // namespace
 
-Result<std::string> decompress_field(std::string_view text) {
+Result<std::string> decompress_field(std::string_view text, std::size_t limit) {
   const std::string bytes = KEELSON_TRY(base64_decode(text));
   z_stream stream{};
   if (inflateInit2(&stream, gzip_window) != Z_OK) return fail(Code::unknown, "out of memory");
   const std::unique_ptr<z_stream, decltype(&inflateEnd)> end(&stream, inflateEnd);
-  return pump(stream, bytes, inflate, Z_SYNC_FLUSH);
+  return pump(stream, bytes, inflate, Z_SYNC_FLUSH, limit);
 }
 
 Result<std::string> compress_field(std::string_view text) {
@@ -52,7 +53,7 @@ Result<std::string> compress_field(std::string_view text) {
     return fail(Code::unknown, "out of memory");
   }
   const std::unique_ptr<z_stream, decltype(&deflateEnd)> end(&stream, deflateEnd);
-  return base64_encode(KEELSON_TRY(pump(stream, text, deflate, Z_FINISH)));
+  return base64_encode(KEELSON_TRY(pump(stream, text, deflate, Z_FINISH, max_decompressed_bytes)));
 }
 
 }  // namespace keelson::rollout

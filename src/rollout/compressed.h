@@ -11,7 +11,9 @@ namespace keelson::rollout {
 inline constexpr std::size_t max_decompressed_bytes = std::size_t{32} << 20;
 
 /// Reads gzip in base64. kube-sharding writes it without a final block or trailer, which is taken.
-Result<std::string> decompress_field(std::string_view text);
+/// More than `limit` bytes, which is in whole MiB, is `Code::limit_exceeded`.
+Result<std::string> decompress_field(std::string_view text,
+                                     std::size_t limit = max_decompressed_bytes);
 
 Result<std::string> compress_field(std::string_view text);
 

@@ -5,6 +5,7 @@
 #include <keelson/rollout/history.h>
 
 #include "compressed.h"
+#include "data/payloads.h"
 #include "facts.h"
 #include "names.h"
 #include "spec.h"
@@ -15,6 +16,7 @@ namespace {
 struct Archive {
   std::vector<RevisionFacts> entries;  ///< Oldest first.
   std::map<std::string, PodTemplate> templates;
+  PayloadBook payloads;
 };
 
 Result<Document> read_root(const Client& client, const Target& target, std::stop_token stop) {
@@ -28,19 +30,21 @@ Result<Document> read_root(const Client& client, const Target& target, std::stop
 }
 
 Result<Archive> read_archive(const Client& client, const Document& root, std::stop_token stop) {
-  Archive archive;
+  std::vector<RevisionFacts> revisions;
   const auto each = [&](const apps::v1::ControllerRevision& revision) -> Result<> {
-    if (owner_family(revision) != root.uid) return {};
-    RevisionFacts facts = RevisionFacts::of(revision);
-    if (facts.pod_template) {
-      archive.templates[facts.pod_template->id] = *facts.pod_template;
-    } else {
-      archive.entries.push_back(std::move(facts));
-    }
+    if (owner_family(revision) == root.uid) revisions.push_back(RevisionFacts::of(revision));
     return {};
   };
   KEELSON_TRY(client.api<apps::v1::ControllerRevision>(root.key.ns)
                   .list_each({.label_selector = std::string(record_label)}, each, stop));
+  Archive archive;
+  std::vector<const RevisionFacts*> all;
+  for (const RevisionFacts& facts : revisions) {
+    all.push_back(&facts);
+    if (facts.pod_template) archive.templates[facts.pod_template->id] = *facts.pod_template;
+    if (facts.number > 0) archive.entries.push_back(facts);
+  }
+  archive.payloads = PayloadBook(std::move(all));
   std::ranges::sort(archive.entries, {}, &RevisionFacts::number);
   return archive;
 }
@@ -63,25 +67,41 @@ Result<const RevisionFacts*> choose(const Archive& archive, const Target& target
                           target.text()));
 }
 
-Result<> restore(Json& fields, const Archive& archive, const std::string& id) {
+void restore_pod(Json& plan, const PodTemplate& pod) {
+  plan["template"] = pod.written;
+  plan["signature"] = pod.signature;
+  if (pod.signature.empty()) plan.erase("signature");
+}
+
+Result<> restore(Json& fields, const Archive& archive, const Version& current,
+                 const std::string& key, const std::string& id) {
+  // Its payload may be newer than any record.
+  if (const auto now = current.find(key); now != current.end() && now->second == id) return {};
   const auto found = archive.templates.find(id);
   if (found == archive.templates.end()) {
     return fail(Code::not_found, fmt::format("the ControllerRevision of template {} is gone; apply "
                                              "the earlier manifest instead",
                                              id));
   }
-  fields["template"] = found->second.written;
-  fields["signature"] = found->second.signature;
-  if (found->second.signature.empty()) fields.erase("signature");
+  const PodTemplate& earlier = found->second;
+  restore_pod(fields, earlier);
+  fields.erase("volumeClaimTemplates");
+  if (!earlier.claims.empty()) fields["volumeClaimTemplates"] = earlier.claims;
+  const Json parts = fields.get("gangVersionPlan");
+  fields.erase("gangVersionPlan");
+  for (const PodTemplate& part : earlier.parts) {
+    restore_pod(fields["gangVersionPlan"][part.part] = parts[part.part], part);
+  }
+  put_payload(fields, archive.payloads.find(key, id));
   return {};
 }
 
-Result<> restore_group(Json& spec, const Archive& archive, const Version& version,
-                       std::vector<std::string>& notes) {
+Result<> restore_group(Json& spec, const Archive& archive, const Version& current,
+                       const Version& version, std::vector<std::string>& notes) {
   Json shards = KEELSON_TRY(shard_templates_of(spec));
   for (const auto& [key, id] : version) {
     if (shards.contains(key)) {
-      KEELSON_TRY(restore(shards[key]["shardSpec"], archive, id));
+      KEELSON_TRY(restore(shards[key]["shardSpec"], archive, current, key, id));
     } else {
       notes.push_back(fmt::format("shard {} has been removed since, and is not brought back", key));
     }
@@ -126,18 +146,23 @@ Result<std::vector<Revision>> history(const Client& client, const Target& target
   std::vector<Revision> revisions;
   for (const RevisionFacts& entry : archive.entries) {
     std::set<std::string> images;
+    std::set<std::string> signatures;
     for (const auto& [key, id] : entry.shards) {
       const auto found = archive.templates.find(id);
       if (found == archive.templates.end()) continue;
-      for (const Json& container : found->second.pod["spec"]["containers"].items()) {
-        images.emplace(container["image"].string_or());
+      for (const PodTemplate& each : found->second.pods()) {
+        for (const Json& container : each.pod["spec"]["containers"].items()) {
+          images.emplace(container["image"].string_or());
+        }
+        if (!each.signature.empty()) signatures.insert(each.signature);
       }
     }
     revisions.push_back({.number = entry.number,
                          .version = version_name(target, entry.shards),
                          .created = entry.created,
                          .images = {images.begin(), images.end()},
-                         .cause = entry.cause});
+                         .cause = entry.cause,
+                         .signatures = {signatures.begin(), signatures.end()}});
   }
   if (!revisions.empty()) {
     revisions.back().current =
@@ -156,9 +181,10 @@ Result<Undone> undo(const Client& client, const Target& target, std::int64_t rev
   Undone undone{.revision = entry.number};
   Json spec = root.spec();
   if (target.kind == Target::Kind::shard_group) {
-    KEELSON_TRY(restore_group(spec, archive, entry.shards, undone.notes));
+    KEELSON_TRY(restore_group(spec, archive, current.version(), entry.shards, undone.notes));
   } else if (!entry.shards.empty()) {
-    KEELSON_TRY(restore(spec, archive, entry.shards.begin()->second));
+    const auto& [key, id] = *entry.shards.begin();
+    KEELSON_TRY(restore(spec, archive, current.version(), key, id));
   }
   const Version restored = Spec::of(target, spec).version();
   undone.changed = current.version().empty() || restored != current.version();

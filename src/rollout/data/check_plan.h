@@ -52,13 +52,19 @@ struct CheckPlan {
   Checker checker;
   Context context;
   std::string signature;
-  std::string shared_body;        ///< The request's members, but for `identifier`.
+  std::string shared_body;        ///< The request, up to its `identifier`.
   std::uint64_t fingerprint = 0;  ///< Differs if the request does.
 
   /// For pods that run `own`, in a set whose newest plan is `newest`. Null if `own` has no HTTP
   /// checker: the pod's own readiness then says all.
   static Result<std::shared_ptr<const CheckPlan>> of(const Json& own, const Json& newest,
                                                      Context context);
+
+  /// Whether a verdict by one plan holds for the other.
+  [[nodiscard]] bool asks_the_same_as(const CheckPlan& other) const {
+    return checker.kind == other.checker.kind && checker.port == other.checker.port &&
+           checker.path == other.checker.path && signature == other.signature;
+  }
 
   /// Fails unless `ip` is an address that a pod can have.
   [[nodiscard]] Result<std::string> url(const std::string& ip) const;

@@ -11,6 +11,7 @@
 #include "check_plan.h"
 #include "facts.h"
 #include "feed.h"
+#include "payloads.h"
 #include "spec.h"
 
 namespace keelson::rollout {
@@ -18,8 +19,8 @@ namespace keelson::rollout {
 /// The check plans of one root, built from its records when they are first asked for.
 class CheckPlans {
  public:
-  /// Call it in each pass, after `record_payloads`, with the spec in force. It costs little unless
-  /// something has changed.
+  /// Call it in each pass, after `record_payloads`. It costs little unless the root's generation or
+  /// its records have changed.
   void update(const Document& root, const Spec& spec,
               const std::vector<Shared<RevisionFacts>>& revisions);
 
@@ -28,6 +29,11 @@ class CheckPlans {
   const Shared<CheckPlan>& find(const ShardSpec& shard, std::string_view template_id,
                                 std::string_view part = {});
 
+  /// The records, as of the last `update`.
+  [[nodiscard]] const PayloadBook& book() const { return book_; }
+  /// Whether they have all that the spec of that `update` says.
+  [[nodiscard]] bool recorded() const { return recorded_; }
+
  private:
   [[nodiscard]] Json plan_of(const ShardSpec& shard, std::string_view template_id,
                              std::string_view part) const;
@@ -35,9 +41,9 @@ class CheckPlans {
   std::int64_t generation_ = 0;
   std::string ns_;
   std::string cluster_;
-  Json settings_;  ///< What the root's spec adds to each shard's plan.
   std::vector<Shared<RevisionFacts>> revisions_;
-  bool any_payloads_ = false;
+  PayloadBook book_;
+  bool recorded_ = true;
   std::map<std::tuple<std::string, std::string, std::string>, Shared<CheckPlan>, std::less<>>
       plans_;
 };
