@@ -20,6 +20,17 @@ Failure wrong(const std::string& path, const std::string& problem) {
   return fail(Code::invalid, path + " " + problem);
 }
 
+// `Name` or `group.version.Name`.
+bool is_class_title(std::string_view title) {
+  const auto is_word = [](std::string_view word) {
+    const auto alphanumeric = [](unsigned char c) { return std::isalnum(c) != 0; };
+    return !word.empty() && std::isalpha(static_cast<unsigned char>(word[0])) != 0 &&
+           std::ranges::all_of(word, alphanumeric);
+  };
+  const std::vector<std::string_view> words = split(title, '.');
+  return (words.size() == 1 || words.size() == 3) && std::ranges::all_of(words, is_word);
+}
+
 Result<CustomValue> read_value(const Json& schema, const std::string& path);
 
 Result<CustomValue> read_range(const char* type, const Json& element, const std::string& path) {
@@ -46,6 +57,14 @@ Result<CustomValue> read_object(const Json& schema, const std::string& path, boo
   const bool open = has_others || schema["x-kubernetes-preserve-unknown-fields"].bool_or() ||
                     schema["x-kubernetes-embedded-resource"].bool_or();
   CustomValue object{.type = open && !root ? "open_object" : "object"};
+  if (const std::string_view title = schema["title"].string_or(); title.starts_with("keelson:")) {
+    object.class_name = title.substr(title.find(':') + 1);
+    if (!is_class_title(object.class_name)) {
+      return wrong(path + ".title", "is " + quote(title) +
+                                        ": write keelson:Name, or keelson:core.v1.Name for a "
+                                        "built-in type");
+    }
+  }
   for (const auto& [name, property] : properties.members()) {
     if (root && (name == "apiVersion" || name == "kind" || name == "metadata")) continue;
     CustomValue field = KEELSON_TRY(read_value(property, path + "." + printable(name)));

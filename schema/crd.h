@@ -13,6 +13,7 @@ struct CustomValue {
   /// A scalar of the table, such as `int32`, or `object`, `open_object`, `list` or `map`.
   std::string type;
   std::string description;
+  std::string class_name;  ///< What follows `keelson:` in an object's `title`.
   bool required = false;
   /// An object's fields, sorted by name, or the one element of a list or a map.
   std::vector<CustomValue> children;

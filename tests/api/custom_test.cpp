@@ -231,6 +231,22 @@ TEST_F(CrdGenerator, reads_a_file_saved_on_windows_or_as_json_like_a_clean_one) 
   EXPECT_TRUE(generate(list.pretty()) == clean);
 }
 
+TEST_F(CrdGenerator, a_title_names_one_class_for_all_objects_with_the_same_fields) {
+  const auto pair = [&](const std::string& title, const std::string& second_type) {
+    const auto object = [&](const std::string& type) {
+      return "{title: '" + title + "', type: object, properties: {x: {type: " + type + "}}}";
+    };
+    return with("{type: number}", "{type: object, properties: {a: " + object("string") +
+                                      ", b: " + object(second_type) + "}}");
+  };
+  EXPECT_THAT(pair("keelson:Point", "string"), HasSubstr("::Point b() const"));
+  EXPECT_THAT(pair("Point", "string"), HasSubstr("::GadgetSpecRatioB b() const"));
+  EXPECT_THAT(pair("keelson:core.v1.Sysctl", "string"),
+              HasSubstr("b(const ::keelson::core::v1::SysctlBuilder& v)"));
+  EXPECT_THAT(pair("keelson:Point", "integer"), HasSubstr("different fields"));
+  EXPECT_THAT(pair("keelson:a b", "string"), HasSubstr("write keelson:Name"));
+}
+
 TEST_F(CrdGenerator, says_where_a_schema_is_wrong_and_what_to_do) {
   EXPECT_EQ(with("{type: number}", "{type: float}"),
             "keelson-generate: crd.yaml: CRD \"gadgets.test.keelson.dev\": version v1: "
