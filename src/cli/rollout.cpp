@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <memory>
 
 #include <fmt/format.h>
@@ -103,6 +104,16 @@ Subcommand rollout_history_command() {
                           each.version, format_time(each.created),
                           fmt::format("{}", fmt::join(each.images, ",")),
                           each.cause.empty() ? "<none>" : each.cause});
+        }
+        // The versions of a data rollout differ in nothing else.
+        if (!std::ranges::all_of(revisions, [](auto& each) { return each.signatures.empty(); })) {
+          rows[0].insert(rows[0].end() - 1, "SIGNATURES");
+          for (std::size_t index = 0; index < revisions.size(); ++index) {
+            const auto& signatures = revisions[index].signatures;
+            rows[index + 1].insert(
+                rows[index + 1].end() - 1,
+                signatures.empty() ? "<none>" : fmt::format("{}", fmt::join(signatures, ",")));
+          }
         }
         context.out.write(format_table(std::move(rows)));
         return {};
