@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(keelson VERSION 0.1.0 LANGUAGES CXX)
 
 option(KEELSON_BUILD_PROGRAMS "Build the keelson program and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(KEELSON_BUILD_ROLLOUT "Offer keelson::rollout, which needs zlib" ${KEELSON_BUILD_PROGRAMS})
 option(KEELSON_BUILD_SANDBOX "Offer keelson::sandbox, a local cluster for tests" ON)
 option(KEELSON_BUILD_TESTS "Build the tests and benchmarks" OFF)
 option(KEELSON_INSTALL "Add Keelson to what `cmake --install` installs" ${PROJECT_IS_TOP_LEVEL})
@@ -43,8 +44,11 @@ if(KEELSON_BUILD_SANDBOX)
   add_subdirectory(src/sandbox)
 endif()
 
-if(KEELSON_BUILD_PROGRAMS)
+if(KEELSON_BUILD_ROLLOUT OR KEELSON_BUILD_PROGRAMS)
   add_subdirectory(src/rollout)
+endif()
+
+if(KEELSON_BUILD_PROGRAMS)
   add_subdirectory(src/cli)
   add_subdirectory(examples)
   # What scripts/build makes: the programs declared so far, and so none of the tests.

@@ -25,6 +25,13 @@ if(KEELSON_BUILD_SANDBOX)
   install(EXPORT keelsonSandboxTargets NAMESPACE keelson:: DESTINATION ${package_folder})
 endif()
 
+if(TARGET keelson_rollout)
+  keelson_install_layer(rollout keelsonRolloutTargets)
+  install(TARGETS keelson_rollout_plan EXPORT keelsonRolloutTargets)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/generated/rollout/ TYPE INCLUDE)
+  install(EXPORT keelsonRolloutTargets NAMESPACE keelson:: DESTINATION ${package_folder})
+endif()
+
 if(KEELSON_BUILD_PROGRAMS)
   # A component of its own, so that the library installs without the program having been built.
   install(TARGETS keelson COMPONENT program)

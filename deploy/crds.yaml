@@ -2,7 +2,7 @@
 # and so can `kubectl apply --server-side -f`. It is one List so that the kinds can share anchors.
 #
 # Some fields are accepted and kept but have no effect. The FieldsIgnored condition
-# names those that an object uses.
+# names those that an object uses. A title names the class in <keelson/rollout/v1.h>.
 apiVersion: v1
 kind: List
 items:
@@ -101,6 +101,7 @@ items:
                       type: string
                       enum: [directRelease, rebuildDead, notRecover, ""]
                     brokenRecoverQuotaConfig:
+                      title: keelson:RecoverQuota
                       description: Limits how many dead workers of a set are replaced.
                       type: object
                       properties:
@@ -124,6 +125,7 @@ items:
                       description: Accepted, without effect.
                       type: boolean
                   template: &template
+                    title: keelson:core.v1.PodTemplateSpec
                     description: >-
                       The pod, as in a Deployment. Images, labels, annotations, CPU and memory
                       change in place; any other change replaces pods. The whole template is checked
@@ -133,6 +135,7 @@ items:
                     x-kubernetes-map-type: atomic
                     properties:
                       metadata: &metadata
+                        title: keelson:meta.v1.ObjectMeta
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                         properties:
@@ -167,6 +170,7 @@ items:
                   version: *written-text
                   resVersion: *written-text
                   selector: &selector
+                    title: keelson:meta.v1.LabelSelector
                     description: Its matchLabels are added to each pod.
                     type: object
                     x-kubernetes-map-type: atomic
@@ -196,6 +200,7 @@ items:
                     description: Passed to the application by AdvanceLv7Health.
                     type: boolean
                   healthCheckerConfig: &health
+                    title: keelson:HealthChecker
                     description: How a pod's health is checked, beyond its own readiness.
                     type: object
                     properties:
@@ -207,6 +212,7 @@ items:
                         type: string
                         enum: [DefaultHealth, Lv7Health, AdvanceLv7Health, ""]
                       lv7Config:
+                        title: keelson:Lv7Config
                         type: object
                         properties:
                           path: {description: The path that is requested., type: string}
@@ -235,10 +241,12 @@ items:
                   minimum: 0
                   maximum: 100000
                 strategy: &strategy
+                  title: keelson:Strategy
                   type: object
                   properties:
                     type: {description: Every strategy is a rolling update., type: string}
                     rollingUpdate:
+                      title: keelson:RollingUpdate
                       type: object
                       properties:
                         maxUnavailable: &max-unavailable
@@ -289,6 +297,7 @@ items:
                   maxItems: 64
                   x-kubernetes-list-type: atomic
                   items:
+                    title: keelson:core.v1.PersistentVolumeClaimTemplate
                     type: object
                     required: [metadata, spec]
                     x-kubernetes-preserve-unknown-fields: true
@@ -306,6 +315,7 @@ items:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                 persistentVolumeClaimRetentionPolicy: &retention
+                  title: keelson:ClaimRetention
                   description: What becomes of the claims. They are retained if absent.
                   type: object
                   properties:
@@ -325,6 +335,7 @@ items:
                   type: object
                   maxProperties: 64
                   additionalProperties:
+                    title: keelson:GangPart
                     type: object
                     required: [template]
                     properties:
@@ -363,6 +374,7 @@ items:
                   conditions: &conditions
                     type: array
                     items:
+                      title: keelson:Condition
                       type: object
                       required: [type, status]
                       x-kubernetes-preserve-unknown-fields: true
@@ -388,6 +400,7 @@ items:
                   shards:
                     type: array
                     items:
+                      title: keelson:ShardStatus
                       type: object
                       properties:
                         name: *text
@@ -404,6 +417,7 @@ items:
                               replicas: *count
                               readyReplicas: *count
                   ledger:
+                    title: keelson:Ledger
                     description: The controller's own record. docs/architecture.md explains it.
                     type: object
                     x-kubernetes-map-type: atomic
@@ -499,6 +513,7 @@ items:
                   type: object
                   maxProperties: 4096
                   additionalProperties:
+                    title: keelson:ShardTemplate
                     type: object
                     required: [shardSpec]
                     properties:
@@ -508,6 +523,7 @@ items:
                         <<: *metadata
                         description: Labels and annotations for the RollingSet.
                       shardSpec:
+                        title: keelson:ShardSpec
                         type: object
                         required: [template]
                         properties:
@@ -577,7 +593,8 @@ items:
       additionalPrinterColumns:
       - {name: Version, type: string, jsonPath: .status.version}
       - {name: Phase, type: string, jsonPath: .status.phase}
-      - name: State
+      - &completion-column
+        name: State
         type: string
         jsonPath: .status.conditions[?(@.type=="Complete")].reason
       - {name: IP, type: string, jsonPath: .status.ip}
@@ -591,6 +608,7 @@ items:
           required: [spec]
           properties:
             spec: &worker-spec
+              title: keelson:WorkerNodeSpec
               type: object
               required: [template]
               properties:
@@ -633,6 +651,7 @@ items:
                   description: HT_UNKNOWN, HT_ALIVE, HT_LOST or HT_DEAD.
                   type: string
                 healthCondition:
+                  title: keelson:HealthCondition
                   description: What the health checker last found.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
@@ -651,6 +670,7 @@ items:
                   description: One entry for each publisher that selects the worker.
                   type: array
                   items:
+                    title: keelson:ServiceCondition
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
@@ -694,6 +714,7 @@ items:
       additionalPrinterColumns:
       - {name: Service, type: string, jsonPath: .spec.serviceName}
       - {name: Registry, type: string, jsonPath: .spec.registryType}
+      - {name: Published, type: integer, jsonPath: .status.published}
       - {name: State, type: string, jsonPath: .status.reason}
       - *age-column
       - {name: IPs, type: string, jsonPath: .status.ips, priority: 1}
@@ -734,6 +755,7 @@ items:
               properties:
                 observedGeneration: *count
                 conditions: *conditions
+                published: {description: How many workers are published., type: integer}
                 ips:
                   <<: *names
                   description: The addresses that are published.
@@ -765,9 +787,7 @@ items:
       - {name: Total, type: integer, jsonPath: .status.totalCount}
       - {name: Success, type: integer, jsonPath: .status.successCount}
       - {name: Dead, type: integer, jsonPath: .status.deadCount}
-      - name: State
-        type: string
-        jsonPath: .status.conditions[?(@.type=="Complete")].reason
+      - *completion-column
       - *age-column
       schema:
         openAPIV3Schema:
@@ -779,12 +799,14 @@ items:
               type: object
               properties:
                 jobPlan:
+                  title: keelson:JobPlan
                   type: object
                   properties:
                     workerNodes:
                       description: The workers, by replica name. One that is left out is released.
                       type: object
                       additionalProperties:
+                        title: keelson:JobWorker
                         type: object
                         required: [spec]
                         properties:
@@ -831,7 +853,8 @@ items:
       subresources:
         status: {}
       additionalPrinterColumns:
-      - {name: Workers, type: string, jsonPath: ".spec.workerNodes[*].workerNodeId"}
+      - {name: Remaining, type: integer, jsonPath: .status.remaining}
+      - *completion-column
       - *age-column
       schema:
         openAPIV3Schema:
@@ -844,7 +867,9 @@ items:
               properties:
                 workerNodes:
                   type: array
+                  maxItems: 1000
                   items:
+                    title: keelson:EvictedWorker
                     type: object
                     properties:
                       workerNodeId: {description: The name of a WorkerNode., type: string}
@@ -864,3 +889,4 @@ items:
               properties:
                 observedGeneration: *count
                 conditions: *conditions
+                remaining: {description: How many of the workers are still there., type: integer}

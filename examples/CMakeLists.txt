@@ -10,3 +10,5 @@ keelson_compile_options(website-operator)
 keelson_compile_options(website-check)
 set_property(GLOBAL APPEND PROPERTY keelson_programs website-operator)
 add_dependencies(keelson_generated_headers website_api_header)
+
+keelson_program(rollout-api SOURCES rollout_api.cpp LIBRARIES keelson::rollout)

@@ -19,7 +19,7 @@ add_custom_command(OUTPUT ${generated}/blocks.cpp
 add_library(docs_code OBJECT ${generated}/blocks.cpp)
 target_include_directories(docs_code
   PRIVATE ${generated} ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(docs_code PRIVATE website_api keelson::runtime keelson::test_support)
+target_link_libraries(docs_code PRIVATE website_api keelson::rollout keelson::test_support)
 # A block may leave a value unused, or be a `main` without a `return`.
 target_compile_options(docs_code PRIVATE -O0 -Wno-unused-result -Wno-return-type)
 add_dependencies(tests_examples docs_code)

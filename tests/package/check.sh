@@ -46,7 +46,7 @@ else
 fi
 
 cp -R "$root/tests/package/consumer" "$work/consumer"
-cp -R "$root"/examples/{greeter.cpp,website} "$work/consumer"
+cp -R "$root"/examples/{greeter.cpp,rollout_api.cpp,website} "$work/consumer"
 cmake -S "$work/consumer" -B "$work/build" "${options[@]}"
 cd "$work/build"
 

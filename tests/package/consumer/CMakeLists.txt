@@ -1,4 +1,4 @@
-# A user's project. check.sh copies it out of the checkout, beside two of the examples.
+# A user's project. check.sh copies it out of the checkout, beside three of the examples.
 cmake_minimum_required(VERSION 3.25)
 project(consumer LANGUAGES CXX)
 
@@ -43,6 +43,18 @@ add_executable(greeter greeter.cpp)
 target_link_libraries(greeter PRIVATE keelson::keelson)
 
 add_subdirectory(website)
+
+if(NOT KEELSON_URL)
+  if(TARGET keelson::rollout)
+    message(FATAL_ERROR "Rollouts came without being asked for.")
+  endif()
+  set(CMAKE_DISABLE_FIND_PACKAGE_ZLIB OFF)
+  find_package(keelson 0.1 REQUIRED COMPONENTS rollout)
+  add_executable(rollout-api rollout_api.cpp)
+  target_link_libraries(rollout-api PRIVATE keelson::rollout)
+  add_executable(rollout-controller rollout_controller.cpp)
+  target_link_libraries(rollout-controller PRIVATE keelson::rollout)
+endif()
 
 # Keelson had to do without it. Our own test is another matter.
 set(CMAKE_DISABLE_FIND_PACKAGE_GTest OFF)
