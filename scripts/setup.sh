@@ -13,17 +13,19 @@ build_packages=(
   libprotozero-dev libsimdjson-dev libssl-dev libxxhash-dev libyaml-dev
   prometheus-cpp-dev zlib1g-dev
 )
-test_packages=(clang-19 curl git libgmock-dev libgtest-dev)
+test_packages=(busybox-static clang-19 curl git libgmock-dev libgtest-dev)
 clang_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
+node_packages=(containerd containernetworking-plugins iproute2 iptables runc)
 
-# src/sandbox/programs.cpp asks for the same versions, and looks in the same folder.
+# src/sandbox/programs.cpp asks for the same versions, and looks in the same folders.
 oldest_etcd=3.4.16
 oldest_kubernetes=1.34.0
-conda_packages=(etcd=3.4 kubernetes-server=1.34 kubernetes-client=1.34)
+oldest_coredns=1.8.4
 cache_dir=${XDG_CACHE_HOME:-}
 [[ $cache_dir == /* ]] || cache_dir=${HOME:-}/.cache
 kubernetes_dir=$cache_dir/keelson/kubernetes
+node_dir=$cache_dir/keelson/node
 
 say() { printf '%s\n' "$@" >&2; }
 
@@ -73,6 +75,7 @@ usable() {
   local oldest=$oldest_kubernetes ask=(--version) answer
   case ${1##*/} in
     etcd) oldest=$oldest_etcd ;;
+    coredns) oldest=$oldest_coredns ;;
     kubectl) ask=(version --client) ;;
   esac
   answer=$(ETCD_UNSUPPORTED_ARCH=arm64 "$1" "${ask[@]}" 2>/dev/null) &&
@@ -80,35 +83,47 @@ usable() {
     printf '%s\n' "$oldest" "${BASH_REMATCH[0]}" | sort --version-sort --check=quiet
 }
 
-missing_kubernetes() {
+# missing_programs FOLDER PROGRAM...
+missing_programs() {
   local program
-  for program in etcd kube-apiserver kube-controller-manager kube-scheduler kubectl; do
-    usable "$program" || usable "$kubernetes_dir/bin/$program" || printf ' %s' "$program"
+  for program in "${@:2}"; do
+    usable "$program" || usable "$1/bin/$program" || printf ' %s' "$program"
   done
 }
 
-install_kubernetes() {
-  local missing client
-  missing=$(missing_kubernetes)
+# install_programs FOLDER 'CONDA_PACKAGE...' PROGRAM...
+install_programs() {
+  local folder=$1 packages missing client
+  read -ra packages <<<"$2"
+  missing=$(missing_programs "$folder" "${@:3}")
   [[ $missing ]] || return 0
   # A shell set up for conda has functions in place of programs, and these variables.
   for client in micromamba mamba conda "${MAMBA_EXE:-}" "${CONDA_EXE:-}"; do
     have "$client" || continue
-    say "Installing etcd and Kubernetes from conda-forge into $kubernetes_dir"
-    mkdir -p "${kubernetes_dir%/*}"
-    rm -rf "$kubernetes_dir"
-    "$client" create --yes --quiet --prefix "$kubernetes_dir" --override-channels \
-      --channel conda-forge "${conda_packages[@]}" >&2 ||
-      die "$client couldn't install ${conda_packages[*]} from conda-forge."
-    missing=$(missing_kubernetes)
+    say "Installing $2 from conda-forge into $folder"
+    mkdir -p "${folder%/*}"
+    rm -rf "$folder"
+    "$client" create --yes --quiet --prefix "$folder" --override-channels \
+      --channel conda-forge "${packages[@]}" >&2 ||
+      die "$client couldn't install $2 from conda-forge."
+    missing=$(missing_programs "$folder" "${@:3}")
     [[ -z $missing ]] || die "these were installed, but don't run:$missing"
     return
   done
   die "these programs are missing or too old:$missing" \
     "Either install micromamba, mamba or conda and try again, which fetches" \
-    "  ${conda_packages[*]}" \
-    "from conda-forge, or put them on PATH yourself: etcd $oldest_etcd or later, and the others" \
-    "from Kubernetes $oldest_kubernetes or later."
+    "  $2" \
+    "from conda-forge, or put them on PATH yourself, in those versions or later."
+}
+
+install_kubernetes() {
+  install_programs "$kubernetes_dir" 'etcd=3.4 kubernetes-server=1.34 kubernetes-client=1.34' \
+    etcd kube-apiserver kube-controller-manager kube-scheduler kubectl
+}
+
+install_real_node() {
+  install_packages "${node_packages[@]}"
+  install_programs "$node_dir" 'kubernetes-node=1.34 coredns=1.8.4' kubelet kube-proxy coredns
 }
 
 # configure [OPTION=VALUE...] runs CMake, unless the build folder is already set up that way.
@@ -168,6 +183,10 @@ run_tests() {
     only=(--label-regex "^$1\$")
   fi
   install_kubernetes
+  # Only these have tests on a real node, and only root can run those.
+  if ((EUID == 0)) && [[ -d $build_dir/tests/sandbox ]]; then
+    case ${1:-all} in all | rollout | sandbox) install_real_node ;; esac
+  fi
   build "$target" || return
   ctest --test-dir "$build_dir" --output-on-failure --no-tests=error \
     --parallel "${CTEST_PARALLEL_LEVEL:-2}" "${only[@]}"

@@ -161,6 +161,10 @@ Failure already_reported() { return fail(Error{.reason = std::string(reason_repo
 
 int run_command_line(const Subcommand& root, int argc, const char* const* argv) {
   Context context{.out = Terminal::detect(stdout), .err = Terminal::detect(stderr)};
+  if (const auto* dashes = std::find(argv, argv + argc, std::string_view("--"));
+      dashes != argv + argc) {
+    context.verbatim.assign(dashes + 1, argv + argc);
+  }
   std::string log_level;
   std::string log_format = "text";
   const std::vector<Flag> globals{

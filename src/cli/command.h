@@ -25,10 +25,11 @@ namespace keelson::cli {
 
 /// What every command is given.
 struct Context {
-  ConfigOverrides config;  ///< The global flags, for `Client::from_environment`.
-  std::stop_token stop;    ///< Fires on Ctrl-C, SIGTERM and SIGHUP.
-  Terminal out;            ///< For data.
-  Terminal err;            ///< For messages.
+  ConfigOverrides config;             ///< The global flags, for `Client::from_environment`.
+  std::stop_token stop;               ///< Fires on Ctrl-C, SIGTERM and SIGHUP.
+  Terminal out;                       ///< For data.
+  Terminal err;                       ///< For messages.
+  std::vector<std::string> verbatim;  ///< The words after the first `--`, as they were typed.
 };
 
 /// Where a parsed value goes. What it holds beforehand is the default.

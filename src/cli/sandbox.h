@@ -10,7 +10,8 @@ namespace keelson::cli {
 /// What `keelson sandbox up` does, without its messages. `directory` is absolute.
 [[nodiscard]] Result<sandbox::BackgroundStatus> start_sandbox(const std::string& directory,
                                                               const sandbox::NodeOptions& nodes,
-                                                              std::stop_token stop);
+                                                              std::stop_token stop,
+                                                              bool real_node = false);
 
 /// `export KUBECONFIG=PATH` and a newline, quoted for a shell.
 [[nodiscard]] std::string export_kubeconfig_line(const std::string& path);

@@ -35,6 +35,7 @@ Json describe_cluster(const Cluster& cluster, int nodes) {
                        {"auditLog", cluster.directory() + "/audit.log"},
                        {"server", cluster.server()},
                        {"nodes", nodes},
+                       {"realNode", cluster.real_node().map(&RealNode::pid).value_or(0)},
                        {"processes", std::move(processes)}});
 }
 
@@ -138,6 +139,9 @@ BackgroundStatus background_status(const std::string& directory) {
                           .audit_log = std::string(ready["auditLog"].string_or()),
                           .server = std::string(ready["server"].string_or()),
                           .nodes = static_cast<int>(ready["nodes"].int_or())};
+  if (const int pid = static_cast<int>(ready["realNode"].int_or()); pid != 0) {
+    status.real_node.emplace(directory, pid);
+  }
   for (const Json& process : ready["processes"].items()) {
     status.processes.push_back(
         {std::string(process["name"].string_or()), static_cast<int>(process["pid"].int_or())});

@@ -5,11 +5,15 @@
 
 #include <keelson/client/client.h>
 #include <keelson/core/clock.h>
+#include <keelson/core/text.h>
 #include <keelson/sandbox/cluster.h>
 
 #include "components.h"
 #include "credentials.h"
 #include "folder.h"
+#include "node_components.h"
+#include "node_host.h"
+#include "relay.h"
 #include "volumes.h"
 
 namespace keelson::sandbox {
@@ -26,6 +30,8 @@ struct Cluster::State {
   std::unique_ptr<Folder> folder;  // Before the processes, so that it is removed after them.
   net::Identity authority;
   std::string server;
+  std::unique_ptr<NodeHost> host;
+  std::unique_ptr<Relay> relay;
   std::array<Slot, all_components.size()> slots;
   std::optional<net::HttpClient> probes;
   std::optional<SimulatedNodes> nodes;
@@ -47,6 +53,7 @@ struct Cluster::State {
 
   Result<> prepare() {
     KEELSON_TRY(options.nodes.check());
+    if (options.real_node) KEELSON_TRY(require_root());
     folder = KEELSON_TRY(Folder::claim(options.directory, options.keep_directory));
     authority = KEELSON_TRY(write_cluster_keys(*folder));
     slot(Component::api_server).port = KEELSON_TRY(find_free_port());
@@ -60,9 +67,22 @@ struct Cluster::State {
     return write_audit_policy(*folder);
   }
 
+  Result<> prepare_real_node(const std::stop_token& stop) {
+    const std::vector<std::string> programs = KEELSON_TRY(find_node_programs());
+    KEELSON_TRY(write_node_files(*folder, authority, server));
+    host = KEELSON_TRY(NodeHost::start(folder->path(), programs, stop));
+    relay = KEELSON_TRY(Relay::start(host->node(), slot(Component::api_server).port));
+    return {};
+  }
+
   Result<> launch(Component component) {
     Slot& own = slot(component);
     own.process.reset();
+    if (host && is_on_node(component)) {
+      const Command command = host->inside(node_command(component, options));
+      own.process = KEELSON_TRY(Process::start(command, log_path(component)));
+      return {};
+    }
     if (component == Component::etcd) {
       std::error_code ignored;
       std::filesystem::remove(folder->file(etcd_socket), ignored);
@@ -70,7 +90,10 @@ struct Cluster::State {
       own.port = KEELSON_TRY(find_free_port());
     }
     const Command command = KEELSON_TRY(component_command(component, own.port, *folder, options));
-    own.process = KEELSON_TRY(Process::start(command, log_path(component)));
+    // From inside it reaches the kubelet and the pods, and they reach it.
+    own.process = KEELSON_TRY(host && component == Component::api_server
+                                  ? host->node().start(command, log_path(component))
+                                  : Process::start(command, log_path(component)));
     return {};
   }
 
@@ -80,6 +103,7 @@ struct Cluster::State {
   }
 
   Result<> check() {
+    if (host) KEELSON_TRY(host->check());
     for (const Component component : all_components) {
       const auto& process = slot(component).process;
       if (const auto status = process ? process->wait({}) : std::nullopt) {
@@ -111,15 +135,21 @@ struct Cluster::State {
                         stop));
       case Component::scheduler:
         return answers(component, "/readyz", stop);
+      default:
+        return node_component_ready(component, host->node(), stop);
     }
-    return false;
   }
 
   Result<> await_ready(Component component, const std::stop_token& stop) {
+    return await(component, [&] { return ready(component, stop); }, stop);
+  }
+
+  Result<> await(Component component, const std::function<bool()>& is_ready,
+                 const std::stop_token& stop) {
     constexpr Duration patience = 2min;
     Clock& clock = Clock::system();
     const Instant deadline = clock.after(patience);
-    while (!ready(component, stop)) {
+    while (!is_ready()) {
       KEELSON_TRY(check());
       if (clock.now() > deadline) {
         return component_failure(component, Code::timeout,
@@ -132,6 +162,7 @@ struct Cluster::State {
 
   Result<> start_all(const std::stop_token& stop) {
     KEELSON_TRY(prepare());
+    if (options.real_node) KEELSON_TRY(prepare_real_node(stop));
     for (const Component component : {Component::etcd, Component::api_server}) {
       KEELSON_TRY(launch(component));
       KEELSON_TRY(await_ready(component, stop));
@@ -140,18 +171,36 @@ struct Cluster::State {
     if (options.controller_manager) rest.push_back(Component::controller_manager);
     if (options.scheduler) rest.push_back(Component::scheduler);
     for (const Component component : rest) KEELSON_TRY(launch(component));
-    if (options.nodes.count != 0) {
-      const Client client = KEELSON_TRY(config_of(users::nodes).and_then(Client::create));
-      nodes = KEELSON_TRY(SimulatedNodes::start(client, options.nodes, stop));
-      if (options.controller_manager) volumes = KEELSON_TRY(Volumes::start(client, {}, stop));
-    }
+    if (host || options.nodes.count != 0) KEELSON_TRY(start_nodes(stop));
     for (const Component component : rest) KEELSON_TRY(await_ready(component, stop));
     return {};
+  }
+
+  Result<> start_nodes(const std::stop_token& stop) {
+    const Client client = KEELSON_TRY(config_of(users::nodes).and_then(Client::create));
+    if (options.nodes.count != 0) {
+      nodes = KEELSON_TRY(SimulatedNodes::start(client, options.nodes, stop));
+    }
+    if (options.controller_manager) {
+      volumes =
+          KEELSON_TRY(Volumes::start(client, host ? folder->file("real-node/volumes") : "", stop));
+    }
+    if (!host) return {};
+    for (const Component component : node_components) {
+      KEELSON_TRY(launch(component));
+      KEELSON_TRY(await_ready(component, stop));
+    }
+    KEELSON_TRY(host->node().load(pause_image(), stop));
+    return await(Component::kubelet, [&] { return real_node_takes_pods(client, stop); }, stop);
   }
 };
 
 ClusterOptions ClusterOptions::complete(int node_count) {
   return {.controller_manager = true, .scheduler = true, .nodes = {.count = node_count}};
+}
+
+ClusterOptions ClusterOptions::with_real_node() {
+  return {.controller_manager = true, .scheduler = true, .real_node = true};
 }
 
 Result<Cluster> Cluster::start(const ClusterOptions& options, std::stop_token stop) {
@@ -162,7 +211,7 @@ Result<Cluster> Cluster::start(const ClusterOptions& options, std::stop_token st
     const Result<> started = state->start_all(stop);
     if (started) return Cluster(std::move(state));
     const bool lost_port =
-        started.error().message.find("address already in use") != std::string::npos;
+        to_lower(started.error().message).find("address already in use") != std::string::npos;
     if (!lost_port || tries_left == 0) return fail(started.error().during("start the sandbox"));
   }
 }
@@ -187,6 +236,11 @@ Result<Client> Cluster::client(std::string_view user) const {
 Result<std::string> Cluster::add_user(std::string_view user,
                                       const std::vector<std::string>& groups) const {
   return write_kubeconfig(*state_->folder, state_->authority, server(), user, groups);
+}
+
+Result<RealNode> Cluster::real_node() const {
+  if (state_->host) return state_->host->node();
+  return fail(Code::not_found, "the cluster has no real node. Set ClusterOptions::real_node");
 }
 
 AuditLog Cluster::audit_log() const { return AuditLog(state_->folder->file("audit.log")); }

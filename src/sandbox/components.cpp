@@ -44,16 +44,27 @@ Flags api_server_flags(int port, const ClusterOptions& options) {
   Flags flags = serving_flags(port);
   append_flags(
       flags,
-      {"--etcd-servers=unix://" + std::string(etcd_socket), "--advertise-address=127.0.0.1",
-       "--endpoint-reconciler-type=none", "--client-ca-file=ca.crt",
+      {"--etcd-servers=unix://" + std::string(etcd_socket), "--client-ca-file=ca.crt",
        "--authorization-mode=Node,RBAC", "--service-account-issuer=https://kubernetes.default.svc",
        "--service-account-key-file=tokens.pub", "--service-account-signing-key-file=tokens.key",
        "--service-cluster-ip-range=10.96.0.0/16", "--allow-privileged",
-       // No simulated node has one, so `kubectl logs` fails without dialling anything.
-       "--kubelet-preferred-address-types=ExternalDNS", "--audit-policy-file=audit-policy.yaml",
-       "--audit-log-path=audit.log",
+       "--audit-policy-file=audit-policy.yaml", "--audit-log-path=audit.log",
        // In megabytes. A rotation would lose the readers their place.
        "--audit-log-maxsize=100000"});
+  if (options.real_node) {
+    // These are all the addresses of the node's private network, and none of the host's.
+    append_flags(
+        flags,
+        {"--bind-address=0.0.0.0", "--advertise-address=" + std::string(RealNode::address),
+         "--enable-admission-plugins=NodeRestriction",
+         "--kubelet-preferred-address-types=InternalIP", "--kubelet-certificate-authority=ca.crt",
+         "--kubelet-client-certificate=real-node/kubelet-client.crt",
+         "--kubelet-client-key=real-node/kubelet-client.key"});
+  } else {
+    append_flags(flags, {"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+                         // No simulated node has one, so `kubectl logs` dials nothing.
+                         "--kubelet-preferred-address-types=ExternalDNS"});
+  }
   // Simulated nodes are ready from the start, so a taint on new ones would only hold up pods.
   flags.emplace_back("--disable-admission-plugins=TaintNodesByCondition");
   if (!has_all_controllers(options)) flags.back() += ",ServiceAccount";
@@ -72,7 +83,9 @@ Flags controller_flags(int port, const Folder& folder, std::string_view user) {
 
 std::string_view program_name(Component component) {
   constexpr std::array<std::string_view, all_components.size()> names{
-      "etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"};
+      "etcd",           "kube-apiserver", "kube-controller-manager",
+      "kube-scheduler", "containerd",     "kubelet",
+      "kube-proxy",     "coredns"};
   return names.at(static_cast<std::size_t>(component));
 }
 
@@ -137,6 +150,8 @@ Result<Command> component_command(Component component, int port, const Folder& f
       flags = controller_flags(port, folder, users::scheduler);
       append_flags(flags, options.scheduler_flags);
       break;
+    default:
+      return fail(Code::invalid, command.program + " runs only on a real node");
   }
   // Trade memory for CPU. The controller manager keeps Go's defaults: benchmarks compare with it.
   if (component != Component::controller_manager) {

@@ -12,8 +12,10 @@
 namespace keelson::sandbox {
 
 /// In the order in which they depend on each other.
-inline constexpr std::array all_components{Component::etcd, Component::api_server,
-                                           Component::controller_manager, Component::scheduler};
+inline constexpr std::array all_components{
+    Component::etcd,       Component::api_server, Component::controller_manager,
+    Component::scheduler,  Component::containerd, Component::kubelet,
+    Component::kube_proxy, Component::dns};
 
 /// etcd listens on this socket in the private folder, and on no port.
 inline constexpr std::string_view etcd_socket = "etcd-client:0";
@@ -27,6 +29,7 @@ inline constexpr std::string_view etcd_socket = "etcd-client:0";
 /// of them could otherwise take it while its component restarts.
 [[nodiscard]] Result<int> find_free_port();
 
+/// For a part of the control plane.
 [[nodiscard]] Result<Command> component_command(Component component, int port, const Folder& folder,
                                                 const ClusterOptions& options);
 

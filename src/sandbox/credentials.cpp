@@ -36,8 +36,11 @@ users:
 Result<net::Identity> write_cluster_keys(const Folder& folder) {
   net::Identity authority = KEELSON_TRY(net::create_authority("keelson-sandbox"));
   const net::Identity serving = KEELSON_TRY(net::issue_certificate(
-      authority,
-      {.common_name = "localhost", .hosts = {"localhost", "127.0.0.1"}, .server = true}));
+      authority, {.common_name = "localhost",
+                  .hosts = {"localhost", "127.0.0.1", std::string(RealNode::address), "10.96.0.1",
+                            "kubernetes", "kubernetes.default", "kubernetes.default.svc",
+                            "kubernetes.default.svc.cluster.local"},
+                  .server = true}));
   const net::KeyPair tokens = KEELSON_TRY(net::generate_key_pair());
   KEELSON_TRY(write_file(folder.file("ca.crt"), authority.certificate));
   KEELSON_TRY(write_file(folder.file("serving.crt"), serving.certificate));

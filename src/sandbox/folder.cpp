@@ -14,6 +14,8 @@
 
 #include <keelson/core/text.h>
 
+#include "node_host.h"
+
 namespace keelson::sandbox {
 namespace {
 
@@ -39,26 +41,16 @@ std::vector<fs::path> folder_entries(const fs::path& folder) {
 
 /// In a folder that the user named, they may since have put files of their own.
 bool is_clusters_file(const fs::path& entry) {
-  static constexpr auto names = std::to_array<std::string_view>({"audit-policy.yaml",
-                                                                 "audit.log",
-                                                                 "ca.crt",
-                                                                 "etcd-client:0",
-                                                                 "etcd-data",
-                                                                 "etcd-peer:0",
-                                                                 "etcd.log",
-                                                                 "failure.txt",
-                                                                 "kube-apiserver.log",
-                                                                 "kube-controller-manager.log",
-                                                                 "kube-scheduler.log",
-                                                                 "kubeconfig",
-                                                                 "kubectl-cache",
-                                                                 "nodes.log",
-                                                                 "ready.json",
-                                                                 "serving.crt",
-                                                                 "serving.key",
-                                                                 "tokens.key",
-                                                                 "tokens.pub",
-                                                                 "volume-plugins"});
+  static constexpr auto names = std::to_array<std::string_view>(
+      {"audit-policy.yaml", "audit.log",          "ca.crt",
+       "containerd.log",    "coredns.log",        "etcd-client:0",
+       "etcd-data",         "etcd-peer:0",        "etcd.log",
+       "failure.txt",       "kube-apiserver.log", "kube-controller-manager.log",
+       "kube-proxy.log",    "kube-scheduler.log", "kubeconfig",
+       "kubectl-cache",     "kubelet.log",        "nodes.log",
+       "real-node",         "ready.json",         "serving.crt",
+       "serving.key",       "tokens.key",         "tokens.pub",
+       "volume-plugins"});
   return std::ranges::find(names, entry.filename().string()) != names.end() ||
          entry.extension() == ".kubeconfig";
 }
@@ -123,6 +115,7 @@ Result<std::unique_ptr<Folder>> Folder::claim(const std::string& path, bool keep
   if (folder->marker_ < 0 || ::fcntl(folder->marker_, F_SETLK, &lock) != 0) {
     return folder_failure("lock " + chosen);
   }
+  KEELSON_TRY(NodeHost::sweep(folder->path_));
   error = remove_clusters_files(folder->path_);
   if (error) return fail(Code::invalid, "can't empty " + chosen + ": " + error.message());
   folder->remove_ = !keep;

@@ -17,13 +17,24 @@ using ProgramVersion = std::array<int, 3>;
 constexpr ProgramVersion oldest_etcd{3, 4, 16};
 constexpr ProgramVersion oldest_kubernetes{1, 34, 0};
 
-std::string installed_programs() {
+bool is_for_real_node(std::string_view name) {
+  return name == "kubelet" || name == "kube-proxy" || name == "coredns" || name == "containerd";
+}
+
+ProgramVersion oldest_version(std::string_view name) {
+  if (name == "containerd") return {1, 6, 0};
+  if (name == "coredns") return {1, 8, 4};
+  return name == "etcd" ? oldest_etcd : oldest_kubernetes;
+}
+
+std::string installed_program(std::string_view name) {
   const char* cache = std::getenv("XDG_CACHE_HOME");
   const char* home = std::getenv("HOME");
   const std::string root = cache != nullptr && *cache == '/'
                                ? cache
                                : std::string(home != nullptr ? home : "") + "/.cache";
-  return root + "/keelson/kubernetes/bin";
+  return fmt::format("{}/keelson/{}/bin/{}", root, is_for_real_node(name) ? "node" : "kubernetes",
+                     name);
 }
 
 /// The first `X.Y.Z` in `text`, or zeros.
@@ -45,7 +56,7 @@ Result<std::string> usable_program(std::string_view name, std::string_view locat
   if (!output.status.ok()) {
     return fail(Code::invalid, fmt::format("{} doesn't run ({})", path, output.status.text()));
   }
-  const ProgramVersion oldest = name == "etcd" ? oldest_etcd : oldest_kubernetes;
+  const ProgramVersion oldest = oldest_version(name);
   if (first_version(output.out) < oldest) {
     return fail(Code::invalid,
                 fmt::format("{} reports {}, but {} or later is needed", path,
@@ -59,8 +70,14 @@ Result<std::string> usable_program(std::string_view name, std::string_view locat
 Result<std::string> find_cluster_program(std::string_view name) {
   auto on_path = usable_program(name, name);
   if (on_path) return on_path;
-  auto installed = usable_program(name, fmt::format("{}/{}", installed_programs(), name));
+  auto installed = usable_program(name, installed_program(name));
   if (installed) return installed;
+  if (is_for_real_node(name)) {
+    return fail(Code::not_found,
+                fmt::format("{}. Run scripts/build --real-node, or put containerd, and "
+                            "kubernetes-node and coredns from conda-forge, on PATH",
+                            on_path.error().text()));
+  }
   return fail(Code::not_found,
               fmt::format("{}. Run scripts/build, or install etcd, kubernetes-server and "
                           "kubernetes-client from conda-forge and put them on PATH",

@@ -27,7 +27,7 @@ Json storage_class(std::string_view name) {
   return made;
 }
 
-Json volume_for(const Json& claim, const std::string& name, const std::string& path) {
+Json volume_for(const Json& claim, const std::string& name) {
   const Json& metadata = claim["metadata"];
   Json volume;
   volume["metadata"]["name"] = name;
@@ -37,7 +37,7 @@ Json volume_for(const Json& claim, const std::string& name, const std::string& p
                                  {"volumeMode", claim["spec"]["volumeMode"]},
                                  {"storageClassName", claim["spec"]["storageClassName"]},
                                  {"persistentVolumeReclaimPolicy", "Delete"},
-                                 {"hostPath", Json::object({{"path", path}})},
+                                 {"hostPath", Json::object({{"path", "/run/volumes/" + name}})},
                                  {"claimRef", Json::object({{"apiVersion", "v1"},
                                                             {"kind", "PersistentVolumeClaim"},
                                                             {"namespace", metadata["namespace"]},
@@ -85,8 +85,8 @@ class Volumes::State {
       return Next::done();
     }
     const std::string name = "pvc-" + std::string(claim.uid());
-    const std::string path = (directory_.empty() ? "/simulated" : directory_) + "/" + name;
     if (!directory_.empty()) {
+      const std::string path = directory_ + "/" + name;
       // For any user: a kubelet applies no fsGroup to a host path.
       std::error_code error;
       std::filesystem::create_directories(path, error);
@@ -94,7 +94,7 @@ class Volumes::State {
       if (error) return fail(Code::unavailable, "can't make " + path + ": " + error.message());
     }
     const auto made = manager_.client().api<PersistentVolume>().create(
-        volume_for(KEELSON_TRY(claim.json()), name, path), {}, stop);
+        volume_for(KEELSON_TRY(claim.json()), name), {}, stop);
     if (!made && !failed_with(made, Code::already_exists)) return fail(made.error());
     return Next::done();
   }

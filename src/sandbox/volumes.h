@@ -12,7 +12,8 @@ namespace keelson::sandbox {
 /// binding. It works on its own threads until this object goes.
 class Volumes {
  public:
-  /// Each volume is a folder in `directory`. If that is empty, volumes are only API objects.
+  /// Each volume is a folder in `directory`, which a real node sees as /run/volumes. If that is
+  /// empty, volumes are only API objects.
   [[nodiscard]] static Result<std::unique_ptr<Volumes>> start(const Client& client,
                                                               std::string directory,
                                                               const std::stop_token& stop);

@@ -23,3 +23,10 @@ keelson_test(sandbox_nodes_test LABEL sandbox
   SOURCES
     nodes_test.cpp
   LIBRARIES keelson::test_support)
+
+keelson_test(sandbox_real_node_test LABEL sandbox TIMEOUT 600
+  SOURCES
+    real_node_commands_test.cpp
+    real_node_test.cpp
+  LIBRARIES keelson::test_support)
+add_dependencies(sandbox_real_node_test keelson)

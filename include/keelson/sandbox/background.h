@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -34,6 +35,7 @@ struct BackgroundStatus {
   std::string server;
   int nodes = 0;
   std::vector<Member> processes;  ///< The supervisor first.
+  std::optional<RealNode> real_node;
 };
 
 /// `keelson/sandbox` under `$XDG_STATE_HOME`, or else under `~/.local/state`.

@@ -10,19 +10,34 @@
 #include <keelson/core/result.h>
 #include <keelson/sandbox/audit.h>
 #include <keelson/sandbox/nodes.h>
+#include <keelson/sandbox/real_node.h>
 
 namespace keelson::sandbox {
 
-/// Who is who in the audit log. All of them may do anything.
+/// Who is who in the audit log. All but the kubelet and kube-proxy may do anything.
 namespace users {
 inline constexpr std::string_view admin = "admin";
 inline constexpr std::string_view keelson = "keelson";
 inline constexpr std::string_view nodes = "sandbox-nodes";
 inline constexpr std::string_view controller_manager = "system:kube-controller-manager";
 inline constexpr std::string_view scheduler = "system:kube-scheduler";
+// Only with a real node.
+inline constexpr std::string_view kubelet = "system:node:real-node";
+inline constexpr std::string_view kube_proxy = "system:kube-proxy";
+inline constexpr std::string_view dns = "coredns";
 }  // namespace users
 
-enum class Component { etcd, api_server, controller_manager, scheduler };
+enum class Component {
+  etcd,
+  api_server,
+  controller_manager,
+  scheduler,
+  // Only with a real node.
+  containerd,
+  kubelet,
+  kube_proxy,
+  dns,
+};
 
 /// `etcd`, `kube-apiserver`...
 [[nodiscard]] std::string_view program_name(Component component);
@@ -45,8 +60,15 @@ struct ClusterOptions {
   std::vector<std::string> controller_manager_flags;
   std::vector<std::string> scheduler_flags;
 
-  /// Every component, and `node_count` simulated nodes.
+  /// Adds a node that runs containers, which needs root. The API server then runs in that node's
+  /// network, and so must the webhooks that it calls.
+  bool real_node = false;
+  std::vector<std::string> kubelet_flags;
+
+  /// The whole control plane, and `node_count` simulated nodes.
   [[nodiscard]] static ClusterOptions complete(int node_count = 3);
+  /// The whole control plane, and a real node alone.
+  [[nodiscard]] static ClusterOptions with_real_node();
 };
 
 /// A real control plane that only this user on this machine can reach. Its processes end with this
@@ -74,10 +96,13 @@ class Cluster {
   [[nodiscard]] Result<std::string> add_user(std::string_view user,
                                              const std::vector<std::string>& groups = {}) const;
 
+  /// Fails unless the options asked for one.
+  [[nodiscard]] Result<RealNode> real_node() const;
+
   /// All writes but the API server's own. Narrow it with `from_now()`.
   [[nodiscard]] AuditLog audit_log() const;
 
-  /// 0 unless it is running.
+  /// 0 unless it is running. For a part of the real node, it is that of its parent.
   [[nodiscard]] int pid(Component component) const;
   [[nodiscard]] std::string log_path(Component component) const;
 
@@ -87,7 +112,8 @@ class Cluster {
   /// Ends a component at once, as a crash would.
   void kill(Component component);
   /// Kills it if it runs, starts it with the same address and data, and waits until it is ready.
-  /// This also starts one that the options left out.
+  /// This also starts a part of the control plane that the options left out. Containers outlive the
+  /// kubelet and containerd, and a new kubelet reads `kubeconfig(users::kubelet)` afresh.
   [[nodiscard]] Result<> restart(Component component, std::stop_token stop = {});
 
  private:

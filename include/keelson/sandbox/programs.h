@@ -7,7 +7,7 @@
 
 namespace keelson::sandbox {
 
-/// The path of `etcd`, `kubectl` or another program of Kubernetes: the one on PATH if it runs and
+/// The path of `etcd`, `kubectl` or another program of a cluster: the one on PATH if it runs and
 /// is new enough, else the one that `scripts/build` installed. The error says how to get one.
 [[nodiscard]] Result<std::string> find_cluster_program(std::string_view name);
 
