@@ -3,8 +3,11 @@ keelson_library(rollout_plan
   SOURCES
     plan/budget.cpp
     plan/course.cpp
+    plan/dependencies.cpp
     plan/lineage.cpp
+    plan/ordinals.cpp
     plan/planner.cpp
+    plan/replacements.cpp
     plan/shard_planner.cpp
     plan/tally.cpp)
 
@@ -19,15 +22,19 @@ file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/generated/crds.inc
 
 keelson_library(rollout
   SOURCES
+    births.cpp
     change.cpp
+    claims.cpp
     compressed.cpp
     controller.cpp
+    diagnosis.cpp
     facts.cpp
     history.cpp
     install.cpp
     kinds.cpp
     knowledge.cpp
     ledger.cpp
+    members.cpp
     names.cpp
     new_pod.cpp
     ownership.cpp
@@ -36,7 +43,9 @@ keelson_library(rollout
     progress.cpp
     reconciler.cpp
     records.cpp
+    recovery.cpp
     recovery_policy.cpp
+    replica_state.cpp
     reporting.cpp
     restart.cpp
     shard_report.cpp

@@ -1,7 +1,10 @@
 #include <keelson/rollout/controller.h>
 
+#include "disruption/disruption.h"
+#include "jobs/jobs.h"
 #include "names.h"
 #include "reconciler.h"
+#include "takeover/takeover.h"
 #include "worker_mirror.h"
 
 namespace keelson::rollout {
@@ -49,17 +52,32 @@ std::vector<Key> every_root(const Feeds& feeds) {
   return keys;
 }
 
-// The planner reads nothing of a worker but whose it is.
-bool changes_hands(const Object& before, const Object& after) {
-  return !before || !after || owner_family(before) != owner_family(after) ||
-         after.metadata().deletion_timestamp().has_value();
+// The planner reads nothing of a worker but whose it is, and what its spec asks for.
+bool concerns_planner(const Object& before, const Object& after) {
+  if (!before || !after || owner_family(before) != owner_family(after) ||
+      after.metadata().deletion_timestamp().has_value()) {
+    return true;
+  }
+  if (before.metadata().generation() == after.metadata().generation()) return false;
+  const auto requests = [](const WorkerFacts& facts) {
+    return std::tuple(facts.reclaim, facts.releasing, facts.to_delete);
+  };
+  return requests(WorkerFacts::of(before)) != requests(WorkerFacts::of(after));
 }
 
-void add_planner(Manager& manager, const std::shared_ptr<const Feeds>& feeds) {
+void add_planner(Manager& manager, const Services& services) {
   using core::v1::Node;
   using core::v1::Pod;
-  const auto reconciler = std::make_shared<Reconciler>(manager, feeds);
+  const std::shared_ptr<const Feeds>& feeds = services.feeds;
   ControllerBuilder builder = manager.controller("rollout");
+  const auto self = builder.handle();
+  const auto reconciler = std::make_shared<Reconciler>(
+      manager, services, [self](const Target& target) { self.enqueue(key_of(target)); });
+  services.routing.on_change([feeds, self](const Key& key) {
+    const Pod pod = feeds->pods.cache().get(key);
+    if (!pod) return;
+    for (const Key& root : root_of_member(*feeds, pod)) self.enqueue(root);
+  });
   builder
       .watches(feeds->groups.cache(),
                [](const Object& group) {
@@ -69,39 +87,67 @@ void add_planner(Manager& manager, const std::shared_ptr<const Feeds>& feeds) {
       .watches(feeds->revisions.cache(), owning_root)
       .watches(
           feeds->workers.cache(),
-          [feeds](const Object& worker) { return root_of_member(*feeds, worker); }, changes_hands)
+          [feeds](const Object& worker) { return root_of_member(*feeds, worker); },
+          concerns_planner)
       .watches(feeds->pods.cache(), [feeds](const Pod& pod) { return root_of_member(*feeds, pod); })
+      .watches(feeds->claims.cache(),
+               [feeds](const Object& claim) { return root_of_member(*feeds, claim); })
       .watches(
           feeds->nodes, [feeds](const Node& /*node*/) { return every_root(*feeds); },
           [](const Node& before, const Node& after) {
-            return is_unreachable(before) != is_unreachable(after);
+            return is_unreachable(before) != is_unreachable(after) ||
+                   (before && is_cordoned(before)) != (after && is_cordoned(after));
           })
       .workers(4)
-      .run([reconciler, self = builder.handle()](const Key& key,
-                                                 std::stop_token stop) -> Result<Next> {
-        auto next = reconciler->reconcile(KEELSON_TRY(Target::parse(key.name, key.ns)), stop);
+      .run([reconciler, self, metrics = services.metrics, &clock = manager.clock()](
+               const Key& key, std::stop_token stop) -> Result<Next> {
+        const Target target = KEELSON_TRY(Target::parse(key.name, key.ns));
+        const Instant start = clock.now();
+        auto next = reconciler->reconcile(target, stop);
+        metrics->synced(target, clock.now() - start, next ? nullptr : &next.error());
         // After a long outage the usual back-off would leave gates closed for as long again.
         if (!next) self.enqueue_after(key, longest_retry);
         return next;
       });
 }
 
-void add_mirror(Manager& manager, const std::shared_ptr<const Feeds>& feeds) {
-  const auto mirror = std::make_shared<WorkerMirror>(manager, feeds);
-  manager.controller("workernode")
-      .reconciles(feeds->workers.cache())
+void add_mirror(Manager& manager, const Services& services) {
+  const std::shared_ptr<const Feeds>& feeds = services.feeds;
+  const auto mirror = std::make_shared<WorkerMirror>(manager, services);
+  ControllerBuilder builder = manager.controller("workernode");
+  const auto self = builder.handle();
+  services.prober->on_change([self](const Key& worker) { self.enqueue(worker); });
+  services.routing.on_change([feeds, self](const Key& key) {
+    if (const Shared<PodFacts> pod = feeds->pods.get(key)) self.enqueue({key.ns, pod->worker});
+  });
+  builder.reconciles(feeds->workers.cache())
       .watches(feeds->pods.cache(), worker_of_pod)
       // Few, so that a busy API server spends its time on the steps that restore capacity.
       .workers(2)
-      .run([mirror](const Key& key, std::stop_token stop) { return mirror->reconcile(key, stop); });
+      .run([mirror, metrics = services.metrics, &clock = manager.clock()](const Key& key,
+                                                                          std::stop_token stop) {
+        const Instant start = clock.now();
+        auto next = mirror->reconcile(key, stop);
+        metrics->synced_worker(key, clock.now() - start, next ? nullptr : &next.error());
+        return next;
+      });
 }
 
 }  // namespace
 
 void add_controllers(Manager& manager) {
   const auto feeds = std::make_shared<const Feeds>(manager);
-  add_planner(manager, feeds);
-  add_mirror(manager, feeds);
+  const Services services{feeds, Routing(manager, feeds), add_prober(manager),
+                          std::make_shared<RolloutMetrics>(manager, feeds)};
+  services.prober->on_answer(
+      [metrics = services.metrics](const CheckPlan& plan, bool success, Duration took) {
+        metrics->probed(plan.context.set, success, took);
+      });
+  add_planner(manager, services);
+  add_mirror(manager, services);
+  add_disruption_budgets(manager, feeds);
+  add_evictions(manager, feeds);
+  add_teardown(manager, feeds, services.routing);
 }
 
 }  // namespace keelson::rollout

@@ -69,6 +69,7 @@ void read_identity(const core::v1::Pod& pod, PodFacts& facts) {
     facts.part = pod.label(part_label).value_or("");
     // A gang and its backup have one label, and differ in the last letter of their workers.
     facts.gang = std::string(*gang) + facts.worker.substr(replica_of_worker(facts.worker).size());
+    if (const auto own = pod.annotation(gang_annotation)) facts.gang = *own;
   }
   facts.ordinal = ordinal_of(pod);
   facts.backup = pod.label(role_label) == "backup";
@@ -171,6 +172,7 @@ WorkerFacts WorkerFacts::of(const Object& object) {
   facts.reclaim = spec["reclaim"].bool_or();
   facts.releasing = spec["releasing"].bool_or();
   facts.to_delete = spec["toDelete"].bool_or();
+  facts.reported = !json["status"].empty();
   facts.ordinal = ordinal_of(object);
   facts.template_id = spec["version"].string_or();
   facts.backs_up = spec["backupOfPod"]["name"].string_or();

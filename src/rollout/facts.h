@@ -63,6 +63,7 @@ struct WorkerFacts : Stamp {
   bool reclaim = false;
   bool releasing = false;
   bool to_delete = false;
+  bool reported = false;  ///< It has a status.
   int ordinal = -1;
   std::string template_id;  ///< Lags behind its pod's.
   std::string backs_up;     ///< The name of the pod that it was made to replace.

@@ -6,6 +6,13 @@
 #include "spec.h"
 
 namespace keelson::rollout {
+namespace {
+
+int ordinal_in(const Json& entry) {
+  return static_cast<int>(std::clamp<std::int64_t>(entry["ordinal"].int_or(-1), -1, 1'000'000));
+}
+
+}  // namespace
 
 Result<Ledger> Ledger::of(const Json& status) {
   const Json& json = status["ledger"];
@@ -35,8 +42,20 @@ Result<Ledger> Ledger::of(const Json& status) {
   for (const Json& intent : json["creating"].items()) {
     ledger.creating.push_back({std::string(intent["shard"].string_or()),
                                std::string(intent["worker"].string_or()),
-                               std::string(intent["version"].string_or())});
+                               std::string(intent["version"].string_or()),
+                               ordinal_in(intent),
+                               std::string(intent["backupOfPod"]["name"].string_or()),
+                               std::string(intent["backupOfPod"]["uid"].string_or()),
+                               std::string(intent["avoid"].string_or())});
   }
+  for (const Json& entry : json["recoveries"].items()) {
+    ledger.recoveries.push_back(
+        {std::string(entry["shard"].string_or()), std::string(entry["workerUid"].string_or()),
+         std::string(entry["version"].string_or()), ordinal_in(entry),
+         std::string(entry["node"].string_or()),
+         parse_time(entry["time"].string_or()).value_or(Time()), entry["dead"].bool_or()});
+  }
+  for (const Json& uid : json["removing"].items()) ledger.removing.emplace(uid.string_or());
   return ledger;
 }
 
@@ -57,9 +76,24 @@ Json Ledger::json() const {
         Json::object({{"uid", intent.uid}, {"resourceVersion", std::to_string(intent.version)}}));
   }
   for (const Creating& intent : creating) {
-    json["creating"].push_back(Json::object(
+    Json& entry = json["creating"].push_back(Json::object(
         {{"shard", intent.shard}, {"worker", intent.worker}, {"version", intent.template_id}}));
+    if (intent.ordinal >= 0) entry["ordinal"] = intent.ordinal;
+    if (!intent.avoid.empty()) entry["avoid"] = intent.avoid;
+    if (!intent.backs_up.empty()) {
+      entry["backupOfPod"] = Json::object({{"name", intent.backs_up}, {"uid", intent.backs_up_uid}});
+    }
   }
+  for (const Recovery& entry : recoveries) {
+    json["recoveries"].push_back(Json::object({{"shard", entry.shard},
+                                               {"workerUid", entry.worker_uid},
+                                               {"version", entry.template_id},
+                                               {"ordinal", entry.ordinal},
+                                               {"node", entry.node},
+                                               {"time", format_time(entry.time)},
+                                               {"dead", entry.dead}}));
+  }
+  for (const std::string& uid : removing) json["removing"].push_back(uid);
   return json;
 }
 
@@ -70,7 +104,8 @@ bool Ledger::must_replace(const Ledger& stored) const {
     });
   };
   return lineage != stored.lineage || sizes != stored.sizes || counted != stored.counted ||
-         has_new(closing, stored.closing) || has_new(creating, stored.creating);
+         has_new(closing, stored.closing) || has_new(creating, stored.creating) ||
+ has_new(recoveries, stored.recoveries) || !std::ranges::includes(stored.removing, removing);
 }
 
 }  // namespace keelson::rollout

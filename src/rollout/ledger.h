@@ -34,8 +34,24 @@ struct Ledger {
     std::string shard;
     std::string worker;
     std::string template_id;
+    int ordinal = -1;
+    std::string backs_up;  ///< The name of the pod that it replaces, and its UID.
+    std::string backs_up_uid;
+    std::string avoid;  ///< A node.
 
     bool operator==(const Creating&) const = default;
+  };
+  /// A broken replica may be replaced.
+  struct Recovery {
+    std::string shard;
+    std::string worker_uid;  ///< Empty once it has recovered by itself.
+    std::string template_id;
+    int ordinal = -1;
+    std::string node;
+    Time time;
+    bool dead = false;  ///< Then it counts against the quota.
+
+    bool operator==(const Recovery&) const = default;
   };
 
   /// How close the work under way has come to its end, and when it last came closer.
@@ -55,6 +71,10 @@ struct Ledger {
   std::optional<Headway> headway;
   std::vector<Closing> closing;
   std::vector<Creating> creating;
+  std::vector<Recovery> recoveries;
+  /// The UIDs of workers whose pod is not lost, but removed or evicted. Kept only if a lost one
+  /// would not simply be replaced.
+  std::set<std::string, std::less<>> removing;
 
   /// Fails on a format from a later release.
   static Result<Ledger> of(const Json& status);

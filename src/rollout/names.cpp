@@ -36,6 +36,16 @@ std::string part_name(std::string_view worker, std::string_view part) {
   return fmt::format("{}.{}{}", replica, part, worker.substr(replica.size()));
 }
 
+std::string without_part(std::string_view worker, std::string_view part) {
+  std::string name(worker);
+  const std::size_t end = replica_of_worker(worker).size();
+  const std::string infix = fmt::format(".{}", part);
+  if (!part.empty() && worker.substr(0, end).ends_with(infix)) {
+    name.erase(end - infix.size(), infix.size());
+  }
+  return name;
+}
+
 std::string claim_name(std::string_view claim_template, std::string_view set, std::string_view part,
                        int ordinal) {
   return fmt::format("{}-{}{}{}-{}", claim_template, set, part.empty() ? "" : ".", part, ordinal);

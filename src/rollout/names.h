@@ -29,6 +29,8 @@ inline constexpr std::string_view restart_annotation = "keelson.dev/restart";
 /// Labels and annotations that start with this reach the pods at once, with no rollout.
 inline constexpr std::string_view detail_prefix = "app.c2.io/biz-detail";
 inline constexpr std::string_view gang_info_annotation = "app.c2.io/biz-detail-ganginfo";
+/// On a pod that was taken over: which gang it is of, since its name may not say.
+inline constexpr std::string_view gang_annotation = "keelson.dev/gang";
 /// On a pod: those of its details that we wrote, as JSON.
 inline constexpr std::string_view details_annotation = "keelson.dev/details";
 /// On a pod. Writing it voids every write that was conditional on the pod's earlier state.
@@ -49,6 +51,7 @@ std::string worker_name(std::string_view set, std::uint64_t entropy);
 std::string backup_name(std::string_view worker);
 /// `<set>-<8 hex digits>.<part>-a`. `worker` itself if there is no part.
 std::string part_name(std::string_view worker, std::string_view part);
+std::string without_part(std::string_view worker, std::string_view part);
 std::string_view replica_of_worker(std::string_view worker);
 /// `<template>-<set>-<ordinal>`, with a gang's part after the set.
 std::string claim_name(std::string_view claim_template, std::string_view set, std::string_view part,

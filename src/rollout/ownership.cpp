@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include "names.h"
 #include "writes.h"
 
@@ -51,19 +49,6 @@ std::vector<Holdings> gather(Pass& pass, const Spec& spec) {
     holdings.pods = pass.memory.knowledge.pods(shard.set_name);
   }
   return all;
-}
-
-std::optional<std::string> find_foreign_workers(const std::vector<Holdings>& holdings) {
-  for (const Holdings& shard : holdings) {
-    for (const Shared<WorkerFacts>& worker : shard.workers) {
-      if (worker->ours) continue;
-      return fmt::format(
-          "WorkerNode {} was made by another controller, so its pods are left alone; give this "
-          "object a new name, or delete those workers",
-          worker->key.name);
-    }
-  }
-  return std::nullopt;
 }
 
 Result<> maintain_sets(Pass& pass) {
@@ -124,7 +109,12 @@ Result<> delete_removed_sets(Pass& pass) {
     // is retiring, and that write makes a late delete fail.
     KEELSON_TRY(pass.confirm(true));
     batch.add(Errand::remove_sets, writes::delete_unchanged(rolling_sets(), *set), set.get(),
-              pass.on_deleted(set));
+              [&pass, &set](const Result<Object>& answer) {
+                // One that has to drain first comes back as it now is.
+                const bool gone = answer && !answer->metadata().deletion_timestamp();
+                if (gone) pass.memory.knowledge.note_gone(set);
+                return gone;
+              });
   }
   KEELSON_TRY(batch.send());
   return {};

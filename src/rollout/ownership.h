@@ -2,8 +2,6 @@
 
 // Which sets and workers are a root's, and keeping a group's sets as its spec has them.
 
-#include <optional>
-#include <string>
 #include <vector>
 
 #include "pass.h"
@@ -13,9 +11,6 @@ namespace keelson::rollout {
 
 /// The objects of each shard of `spec`.
 std::vector<Holdings> gather(Pass& pass, const Spec& spec);
-
-/// Why nothing may be touched: another controller made some of these workers.
-std::optional<std::string> find_foreign_workers(const std::vector<Holdings>& holdings);
 
 /// Creates, adopts and updates a group's sets.
 Result<> maintain_sets(Pass& pass);

@@ -60,10 +60,6 @@ Result<bool> Batch::send() {
     const Result<Object>& answer = answers[index];
     const Item& item = items_[index];
     if (answer) memory.last_learned = memory.timers.now();
-    if (log::enabled(log::Level::debug)) {
-      log::debug("write", {{"what", writes_[index].text()},
-                           {"outcome", answer ? "done" : answer.error().message}});
-    }
     if (item.handler && item.handler(answer)) continue;
     if (answer) {
       memory.knowledge.note(*answer);

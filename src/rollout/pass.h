@@ -10,6 +10,8 @@
 
 #include <keelson/client/client.h>
 
+#include "data/check_plans.h"
+#include "data/prober.h"
 #include "knowledge.h"
 #include "ledger.h"
 #include "spec.h"
@@ -25,12 +27,14 @@ enum class Errand {
   adopt,
   create_worker,
   create_pod,
+  claims,
   gate,
   update,
   remove,
   report,
   report_shards,
   remove_sets,
+  remove_claims,
   prune,
 };
 
@@ -60,7 +64,10 @@ struct Memory {
   Spec spec;
 
   Timers timers;
+  Checkups checkups;
+  CheckPlans check_plans;
   std::set<std::string> fixed_pods;
+  std::set<std::string> claims_found;  ///< The names of claims that someone else has made.
   std::set<std::string> departed;  ///< The UIDs of workers whose pod was seen terminating.
   std::map<Purpose, Refusal> refusals;
   std::map<std::string, Instant> reported;  ///< When each status was last written, by UID.

@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "claims.h"
 #include "ownership.h"
 #include "plan/planner.h"
 #include "records.h"
 #include "reporting.h"
 #include "spec_in_force.h"
 #include "steps.h"
+#include "takeover/takeover.h"
 
 namespace keelson::rollout {
 namespace {
@@ -15,30 +17,40 @@ namespace {
 // A cache that hasn't caught up by then never will, as after etcd was restored from a backup.
 constexpr std::chrono::minutes knowledge_lifetime{2};
 
+struct Preparation {
+  std::optional<Obstacle> obstacle;
+  bool interrupted = false;  ///< Nothing may be planned or reported before another pass.
+};
+
 // Makes all that the spec needs before pods.
-Result<std::optional<Obstacle>> prepare(Pass& pass) {
+Result<Preparation> prepare(Pass& pass, [[maybe_unused]] EventRecorder& events) {
   const Spec& spec = pass.memory.spec;
-  if (!spec.error.empty()) return Obstacle{spec.error};
-  // Shards that are in the ledger have passed this check.
-  if (!std::ranges::all_of(spec.shards, [&](const ShardSpec& shard) {
-        return pass.stored.sizes.contains(shard.key);
-      })) {
-    if (auto foreign = find_foreign_workers(gather(pass, spec))) return Obstacle{*foreign};
-  }
-  if (auto obstacle = KEELSON_TRY(admit_templates(pass))) return obstacle;
+  if (!spec.error.empty()) return Preparation{Obstacle{spec.error}};
+  if (auto obstacle = KEELSON_TRY(admit_templates(pass))) return Preparation{obstacle};
+  if (auto obstacle = KEELSON_TRY(record_payloads(pass))) return Preparation{obstacle};
   KEELSON_TRY(maintain_sets(pass));
   KEELSON_TRY(extend_history(pass));
-  return std::nullopt;
+  return Preparation{};
 }
 
-Surroundings surroundings_of(const Pass& pass,
+Surroundings surroundings_of(Pass& pass, const Routing& routing,
                              const std::vector<Shared<RevisionFacts>>& revisions) {
-  Surroundings around{.fixed_pods = pass.memory.fixed_pods};
+  Surroundings around{.fixed_pods = pass.memory.fixed_pods,
+                      .routes = routing.in(pass.target.key.ns)};
+  around.health = [&memory = pass.memory](const ShardSpec& shard, const PodFacts& pod,
+                                          bool applied) -> std::optional<Health> {
+    const Shared<CheckPlan>& check = memory.check_plans.find(shard, pod.template_id, pod.part);
+    if (!check) return std::nullopt;
+    return memory.checkups.of(check, pod, applied);
+  };
   for (const auto& revision : revisions) {
     if (const auto& each = revision->pod_template) around.templates[each->id] = &*each;
   }
   for (Key& node : pass.feeds.nodes.keys({pass.feeds.troubled_nodes, "unreachable"})) {
     around.unreachable_nodes.insert(std::move(node.name));
+  }
+  for (Key& node : pass.feeds.nodes.keys({pass.feeds.troubled_nodes, "cordoned"})) {
+    around.cordoned_nodes.insert(std::move(node.name));
   }
   return around;
 }
@@ -67,15 +79,17 @@ bool is_overdue(Pass& pass, const Findings& findings, Ledger& ledger) {
 
 Result<> tidy_up(Pass& pass, const Survey& found) {
   KEELSON_TRY(delete_removed_sets(pass));
+  KEELSON_TRY(delete_scaled_claims(pass, found));
   std::set<std::string_view> in_use;
   for (const ShardSurvey& shard : found.shards)
     in_use.insert(shard.forms.begin(), shard.forms.end());
   return prune_records(pass, std::move(in_use));
 }
 
-Result<> run(Pass& pass, EventRecorder& events) {
+Result<> run(Pass& pass, const Services& services, EventRecorder& events) {
   Memory& memory = pass.memory;
-  const std::optional<Obstacle> obstacle = KEELSON_TRY(prepare(pass));
+  const auto [obstacle, interrupted] = KEELSON_TRY(prepare(pass, events));
+  if (interrupted) return {};
   const auto removed = obstacle ? std::vector<Shared<Document>>() : removed_sets(pass);
   std::optional<Spec> amended;
   if (obstacle) amended = last_usable_spec(pass);
@@ -85,8 +99,11 @@ Result<> run(Pass& pass, EventRecorder& events) {
   if (KEELSON_TRY(adopt_workers(pass, holdings))) return {};
 
   const auto revisions = memory.knowledge.revisions(*pass.root);
-  const Surroundings around = surroundings_of(pass, revisions);
+  const Surroundings around = surroundings_of(pass, services.routing, revisions);
+  memory.check_plans.update(*pass.root, spec, revisions);
+  memory.checkups.begin();
   Survey found = survey(spec, pass.stored, holdings, around, memory.timers);
+  memory.checkups.end();
   const Plan decided = plan(found.group);
   Steps steps(pass, found, around);
   KEELSON_TRY(steps.announce(decided));
@@ -104,21 +121,26 @@ Result<> run(Pass& pass, EventRecorder& events) {
     findings.shards.push_back(ShardReport::of(found, decided, index));
   }
   findings.overdue = is_overdue(pass, findings, found.ledger);
+  const bool complete = std::ranges::all_of(findings.current_shards(), &ShardReport::complete);
+  services.metrics->saw_progress(pass.target, *pass.root, revisions, complete && !obstacle);
 
   if (!KEELSON_TRY(report_root(pass, findings, steps.need_ledger(), events))) return {};
   KEELSON_TRY(steps.take());
   KEELSON_TRY(report_shards(pass, findings));
 
-  if (spec.paused || !std::ranges::all_of(findings.current_shards(), &ShardReport::complete))
-    return {};
+  if (spec.paused || !complete) return {};
   memory.fixed_pods.clear();
   return tidy_up(pass, found);
 }
 
 }  // namespace
 
-Reconciler::Reconciler(Manager& manager, std::shared_ptr<const Feeds> feeds)
-    : manager_(manager), feeds_(std::move(feeds)), events_(manager.events("keelson-rollout")) {}
+Reconciler::Reconciler(Manager& manager, Services services, std::function<void(const Target&)> wake)
+    : manager_(manager),
+      services_(std::move(services)),
+      feeds_(*services_.feeds),
+      wake_(std::move(wake)),
+      events_(manager.events("keelson-rollout")) {}
 
 Result<Next> Reconciler::reconcile(const Target& target, std::stop_token stop) {
   Result<Next> next = attempt(target, stop, false);
@@ -137,7 +159,7 @@ Result<Next> Reconciler::attempt(const Target& target, const std::stop_token& st
   Memory& memory = memory_of(target);
   memory.timers.begin(clock.now(), clock.wall());
   if (memory.last_learned && memory.timers.reached(*memory.last_learned + knowledge_lifetime)) {
-    memory.knowledge = Knowledge(*feeds_, target);
+    memory.knowledge = Knowledge(feeds_, target);
     memory.last_learned.reset();
   }
 
@@ -147,25 +169,27 @@ Result<Next> Reconciler::attempt(const Target& target, const std::stop_token& st
     return Next::done();
   }
   if (root->uid != memory.uid) {
-    memory = Memory{.uid = root->uid, .knowledge = Knowledge(*feeds_, target)};
+    memory = Memory{.uid = root->uid, .knowledge = Knowledge(feeds_, target)};
+    memory.checkups = Checkups(services_.prober, [wake = wake_, target] { wake(target); });
     memory.timers.begin(clock.now(), clock.wall());
   }
   if (root->generation != memory.generation) {
     memory.generation = root->generation;
     memory.spec = Spec::of(target, root->spec());
     memory.refusals.clear();
+    services_.metrics->saw_spec(target, *root);
   }
 
   if (!memory.knowledge.is_outdated(*root)) {
     Pass pass{manager_.client(),
-              *feeds_,
+              feeds_,
               stop,
               target,
               memory,
               root,
               KEELSON_TRY(Ledger::of(root->status())),
               fresh};
-    KEELSON_TRY(run(pass, events_));
+    KEELSON_TRY(run(pass, services_, events_));
   }
   if (memory.last_learned) memory.timers.reached(*memory.last_learned + knowledge_lifetime);
   const std::optional<Duration> wake = memory.timers.wake();
@@ -178,7 +202,7 @@ Memory& Reconciler::memory_of(const Target& target) {
   const Slot slot{target.kind, target.key};
   auto found = memories_.find(slot);
   if (found == memories_.end()) {
-    found = memories_.emplace(slot, Memory{.knowledge = Knowledge(*feeds_, target)}).first;
+    found = memories_.emplace(slot, Memory{.knowledge = Knowledge(feeds_, target)}).first;
   }
   return found->second;
 }

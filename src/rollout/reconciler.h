@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -9,6 +10,7 @@
 
 #include "knowledge.h"
 #include "pass.h"
+#include "services.h"
 
 namespace keelson::rollout {
 
@@ -16,7 +18,8 @@ namespace keelson::rollout {
 /// shards spend from one budget. Thread-safe for different targets.
 class Reconciler {
  public:
-  Reconciler(Manager& manager, std::shared_ptr<const Feeds> feeds);
+  /// `wake` asks for another reconcile, from any thread.
+  Reconciler(Manager& manager, Services services, std::function<void(const Target&)> wake);
 
   Result<Next> reconcile(const Target& target, std::stop_token stop);
 
@@ -28,7 +31,9 @@ class Reconciler {
   Result<Next> attempt(const Target& target, const std::stop_token& stop, bool fresh);
 
   Manager& manager_;
-  std::shared_ptr<const Feeds> feeds_;
+  Services services_;
+  const Feeds& feeds_;
+  std::function<void(const Target&)> wake_;
   EventRecorder& events_;
   std::mutex mutex_;
   std::map<Slot, Memory> memories_;

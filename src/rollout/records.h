@@ -1,6 +1,6 @@
 #pragma once
 
-// A root's ControllerRevisions: each template that is or was in use, and the history.
+// A root's ControllerRevisions: each template that is or was in use, its payloads, and the history.
 
 #include <cstddef>
 #include <string>

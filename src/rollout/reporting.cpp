@@ -37,6 +37,21 @@ void announce_turn(const Pass& pass, const Object& root, const Json& status,
   }
 }
 
+void announce_notices(const Pass& pass, const Object& root, const std::vector<Notice>& notices,
+                      EventRecorder& events) {
+  for (const Notice& notice : notices) {
+    log::info("replica", {{"for", pass.target.text()},
+                          {"namespace", pass.target.key.ns},
+                          {"state", notice.reason},
+                          {"detail", notice.message}});
+    if (notice.warning) {
+      events.warning(root, notice.reason, notice.message);
+    } else {
+      events.normal(root, notice.reason, notice.message);
+    }
+  }
+}
+
 }  // namespace
 
 Result<bool> report_root(Pass& pass, const Findings& findings, bool force, EventRecorder& events) {
@@ -57,6 +72,7 @@ Result<bool> report_root(Pass& pass, const Findings& findings, bool force, Event
               pass.memory.reported[pass.root->uid] = pass.memory.timers.now();
               pass.stored.sequence = ledger.sequence + 1;
               announce_turn(pass, *answer, status, events);
+              announce_notices(pass, *answer, findings.survey.notices, events);
               return true;
             });
   return batch.send();

@@ -11,14 +11,16 @@ namespace {
 
 std::string_view activity_of(const Replica& replica, const Member& member) {
   if (replica.unreachable) return "on an unreachable node";
+  if (member.activity != nullptr) return member.activity;
   switch (replica.stage) {
     case Stage::unborn:
       return "being created";
     case Stage::starting:
-      return member.pod->restart->began ? "restarting" : "starting";
+      return member.pod->restart && member.pod->restart->began ? "restarting" : "starting";
     case Stage::draining:
       return "draining";
     case Stage::finished:
+    case Stage::dead:
       return "failed";
     case Stage::leaving:
       return "terminating";
@@ -31,14 +33,19 @@ std::string_view activity_of(const Replica& replica, const Member& member) {
 
 std::string describe_pods(const Shard& shard, const ShardSurvey& found) {
   std::map<std::string_view, int> activities;
+  std::string_view detail;
   for (std::size_t index = 0; index < shard.replicas.size(); ++index) {
     const Replica& replica = shard.replicas[index];
-    if (!replica.available) ++activities[activity_of(replica, found.members[index])];
+    const Member& member = found.members[index];
+    if (!replica.available) ++activities[activity_of(replica, member)];
+    if (replica.available && replica.fate != Fate::stays) ++activities["to be replaced"];
+    if (detail.empty() && !replica.available) detail = member.waits_for;
   }
   std::string text;
   for (const auto& [activity, count] : activities) {
     text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, activity);
   }
+  if (!detail.empty()) text += fmt::format(" ({})", detail);
   return text.empty() ? "taking its next step" : text;
 }
 
@@ -50,6 +57,8 @@ std::string describe_wait(const Survey& survey, std::size_t index, const ShardOu
       return describe_pods(survey.group.shards[index], found);
     case Wait::other_shard:
       return "waits for shard " + survey.shards[outlook.awaited].spec->key;
+    case Wait::dependency:
+      return fmt::format("depends on shard {}", survey.shards[outlook.awaited].spec->key);
     case Wait::paused:
       return "paused";
     case Wait::surge_held:
@@ -76,8 +85,9 @@ Json versions_of(const Group& group, const Shard& shard, const ShardSurvey& foun
     int live = 0;
     int available = 0;
     for (const Replica& replica : shard.replicas) {
-      live += replica.form == form && is_live(replica) ? 1 : 0;
-      available += replica.form == form && replica.available ? 1 : 0;
+      if (replica.form != form || !holds_place(replica)) continue;
+      ++live;
+      available += replica.available ? 1 : 0;
     }
     if (live == 0 && !versions.empty()) continue;
     versions.push_back(Json::object(
@@ -96,20 +106,33 @@ ShardReport ShardReport::of(const Survey& survey, const Plan& plan, std::size_t 
                      .wait = found.set ? plan.shards[index].wait : Wait::own_pods,
                      .waiting = describe_wait(survey, index, plan.shards[index])};
   int lingering = 0;
+  int standing_in = 0;
   for (std::size_t member = 0; member < shard.replicas.size(); ++member) {
     const Replica& replica = shard.replicas[member];
-    const Shared<PodFacts>& pod = found.members[member].pod;
-    report.workers += found.members[member].worker ? 1 : 0;
+    const Member& objects = found.members[member];
+    const Shared<PodFacts>& pod = objects.pod;
+    report.replacing = report.replacing || replica.fate != Fate::stays;
     // What ails a pod that is about to be updated says nothing about the update.
     const bool stays = replica.form == latest || plan.shards[index].goal < found.size;
-    if (pod && stays && report.problem.empty() && !pod->problem.empty()) {
-      report.problem = fmt::format("pod {}: {}", pod->key.name, pod->problem);
+    if (report.problem.empty()) report.problem = objects.unrecovered;
+    // A starting pod that is still loading its data is no problem yet.
+    if (report.problem.empty() && replica.unfit && replica.stage != Stage::starting &&
+        !objects.waits_for.empty()) {
+      report.problem = "pod " + objects.waits_for;
     }
-    if (!is_live(replica)) {
+    objects.for_each_part([&](const Part& part) {
+      report.workers += part.worker ? 1 : 0;
+      if (part.pod && stays && report.problem.empty() && !part.pod->problem.empty()) {
+        report.problem = fmt::format("pod {}: {}", part.pod->key.name, part.pod->problem);
+      }
+    });
+    if (!holds_place(replica)) {
       ++report.leaving;
       lingering += replica.unreachable ? 0 : 1;
+      standing_in += replica.available ? 1 : 0;
       continue;
     }
+    lingering += replica.fate == Fate::stays ? 0 : 1;
     ++report.live;
     report.updated += replica.form == latest ? 1 : 0;
     report.ready += replica.ready ? 1 : 0;
@@ -118,7 +141,11 @@ ShardReport ShardReport::of(const Survey& survey, const Plan& plan, std::size_t 
   }
   report.surged = report.live > found.size;
   report.complete = found.set && lingering == 0 && report.live == found.size &&
-                    report.updated == found.size && report.available == found.size;
+                    report.updated == found.size && report.available == found.size &&
+                    report.wait == Wait::nothing;
+  // A replica serves as long as either it or its backup does.
+  report.available = std::min(report.live, report.available + standing_in);
+  report.ready = std::max(report.ready, report.available);
 
   if (report.wait == Wait::nothing && shard.paused && !report.complete) {
     report.waiting = "paused";

@@ -23,8 +23,8 @@ struct ShardReport {
   Wait wait = Wait::nothing;
   std::string waiting;
   std::string problem;  ///< What some pod says is wrong with it.
-
   bool surged = false;
+  bool replacing = false;  ///< Some replica has to go, whatever its version.
 
   Json entry;  ///< For `status.shards`.
 

@@ -10,6 +10,7 @@
 #include <keelson/core/text.h>
 
 #include "compressed.h"
+#include "data/check_plan.h"
 #include "names.h"
 #include "spec_checks.h"
 
@@ -74,6 +75,7 @@ Result<ShardSpec> read_shard(const Target& target, const std::string& key, const
     shard.replicas = static_cast<int>(replicas.int_or());
   }
   KEELSON_TRY(check_template(shard.pod_template, root["selector"], shard.set_name));
+  KEELSON_TRY(validate_checks(fields));
   return shard;
 }
 
@@ -183,6 +185,14 @@ Version Spec::version() const {
     version.emplace_hint(version.end(), shard.key, shard.pod_template.id);
   }
   return version;
+}
+
+void read_budgets(const Json& fields, ShardSpec& shard) {
+  const auto read = [&](std::string_view field, Amount& amount) {
+    amount = amount_of(fields["strategy"]["rollingUpdate"], field, amount).value_or(amount);
+  };
+  read("maxUnavailable", shard.max_unavailable);
+  read("maxSurge", shard.max_surge);
 }
 
 std::string set_name_of(const Target& target, std::string_view key) {

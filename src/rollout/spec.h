@@ -75,6 +75,9 @@ struct Spec {
   [[nodiscard]] Version version() const;
 };
 
+/// Takes those of `strategy.rollingUpdate` that are there and can be read.
+void read_budgets(const Json& fields, ShardSpec& shard);
+
 std::string set_name_of(const Target& target, std::string_view key);
 
 /// What users see. A lone set's is the ID of its template.

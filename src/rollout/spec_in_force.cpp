@@ -5,31 +5,43 @@
 namespace keelson::rollout {
 namespace {
 
-std::vector<ShardSpec> recorded_shards(const Pass& pass) {
+// A shard's set still has what the group last asked for.
+std::vector<ShardSpec> recorded_shards(Pass& pass) {
   std::vector<ShardSpec> shards;
   const Lineage& lineage = pass.stored.lineage;
   if (lineage.versions.empty()) return shards;
+  std::map<std::string_view, const Json*> specs{{pass.root->key.name, &pass.root->spec()}};
+  const std::vector<Shared<Document>> sets = pass.memory.knowledge.sets();
+  for (const Shared<Document>& set : sets) specs[set->key.name] = &set->spec();
+
   for (const auto& [key, id] : lineage.versions[lineage.latest]) {
     const auto size = pass.stored.sizes.find(key);
-    shards.push_back({.key = key,
-                      .set_name = set_name_of(pass.target, key),
-                      .replicas = size == pass.stored.sizes.end() ? 0 : size->second,
-                      .max_unavailable = pass.memory.spec.max_unavailable,
-                      .pod_template = {.id = id}});
+    ShardSpec& shard = shards.emplace_back(
+        ShardSpec{.key = key,
+                  .set_name = set_name_of(pass.target, key),
+                  .replicas = size == pass.stored.sizes.end() ? 0 : size->second,
+                  .max_unavailable = pass.memory.spec.max_unavailable,
+                  .pod_template = {.id = id}});
+    if (const auto spec = specs.find(shard.set_name); spec != specs.end()) {
+      shard.conduct = Conduct::of(*spec->second, {});
+      shard.fields = *spec->second;
+      shard.fields.erase("template");
+      read_budgets(shard.fields, shard);
+    }
   }
   return shards;
 }
 
 }  // namespace
 
-Spec last_usable_spec(const Pass& pass) {
+Spec last_usable_spec(Pass& pass) {
   Spec spec = pass.memory.spec;
   spec.shards = recorded_shards(pass);
   spec.paused = true;
   return spec;
 }
 
-Spec with_retiring_shards(const Pass& pass, const std::vector<Shared<Document>>& sets) {
+Spec with_retiring_shards(Pass& pass, const std::vector<Shared<Document>>& sets) {
   Spec spec = pass.memory.spec;
   for (ShardSpec& shard : recorded_shards(pass)) {
     shard.retiring = std::ranges::any_of(

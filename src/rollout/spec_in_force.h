@@ -12,9 +12,9 @@ namespace keelson::rollout {
 
 /// For as long as the spec can't be used: the last one that could, paused. Updates that are under
 /// way end in service, and lost replicas are replaced.
-Spec last_usable_spec(const Pass& pass);
+Spec last_usable_spec(Pass& pass);
 
 /// The spec, followed by the shards that have left it but still have these sets.
-Spec with_retiring_shards(const Pass& pass, const std::vector<Shared<Document>>& sets);
+Spec with_retiring_shards(Pass& pass, const std::vector<Shared<Document>>& sets);
 
 }  // namespace keelson::rollout

@@ -78,7 +78,17 @@ Condition progress_of(const Findings& findings, Reports shards, bool complete, c
     }
     // The old version is forgotten with its last pod, a little before the rollout ends.
     const bool rolling = findings.survey.group.versions > 1 || before["reason"] == "RollingOut";
+    const bool replacing = std::ranges::any_of(shards, &ShardReport::replacing) ||
+                           before["reason"] == "Replacing";
+    if (!rolling && replacing) {
+      return {"Progressing", true, "Replacing", "broken or evicted replicas are being replaced"};
+    }
     return {"Progressing", true, rolling ? "RollingOut" : "Starting", updated};
+  }
+  if (const auto held = std::ranges::find(shards, Wait::dependency, &ShardReport::wait);
+      held != shards.end()) {
+    return stopped("WaitingForDependency",
+                   fmt::format("shard {} {}", held->entry["name"].string_or(), held->waiting));
   }
   if (any_waits(shards, Wait::no_way)) {
     return stopped("NoSafeStep", updated +

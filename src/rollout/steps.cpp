@@ -6,28 +6,31 @@
 
 #include <keelson/core/hash.h>
 
+#include "births.h"
+#include "claims.h"
 #include "names.h"
+#include "recovery.h"
 #include "writes.h"
 
 namespace keelson::rollout {
 
 Result<> Steps::announce(const Plan& plan) {
-  for (std::size_t index = 0; index < survey_.shards.size(); ++index) {
-    const ShardSurvey& shard = survey_.shards[index];
-    for (std::size_t member = 0; member < shard.members.size(); ++member) {
-      const Member& each = shard.members[member];
-      if (each.pod && each.worker && each.pod->terminating)
-        pass_.memory.departed.insert(each.worker->uid);
-      if (each.pod) continue;
-      const std::size_t form = survey_.group.shards[index].replicas[member].form;
-      births_.push_back({&shard, &template_of(shard.forms[form]), each.unborn_name, each.worker});
+  for (const ShardSurvey& shard : survey_.shards) {
+    for (const Member& member : shard.members) {
+      member.for_each_part([this](const Part& part) {
+        if (!part.pod || !part.worker || !part.pod->terminating) return;
+        pass_.memory.departed.insert(part.worker->uid);
+      });
     }
     for (const Shared<WorkerFacts>& worker : shard.vacant) KEELSON_TRY(retire(worker));
   }
   for (const Shared<PodFacts>& pod : survey_.in_doubt) {
-    changes_.add(Errand::update, writes::fence_pod(*pod), pod.get());
+    if (claim(*pod)) changes_.add(Errand::update, writes::fence_pod(*pod), pod.get());
   }
   for (const Step& step : plan.steps) announce(step);
+  for (const ShardSurvey& shard : survey_.shards) {
+    for (const Chore& chore : shard.chores) run(chore);
+  }
   return {};
 }
 
@@ -50,107 +53,164 @@ Result<> Steps::retire(const Shared<WorkerFacts>& worker) {
 }
 
 void Steps::announce(const Step& step) {
+  if (step.verb == Verb::create || step.verb == Verb::back_up) return announce_birth(step);
+  if (step.verb == Verb::close) return close(step);
   const ShardSurvey& shard = survey_.shards[step.shard];
-  Ledger& ledger = survey_.ledger;
-  if (step.verb == Verb::create) {
-    // Intents that the server keeps refusing must not use up every other shard's turn.
-    const auto alike = [&](const Ledger::Creating& intent) {
-      return intent.shard == shard.spec->key && intent.template_id == shard.forms[step.form];
-    };
-    if (ledger.creating.size() < Ledger::max_intents ||
-        (!pass_.memory.refusals.empty() && std::ranges::none_of(ledger.creating, alike))) {
-      announce_birth(shard, step.form);
-    }
-    return;
-  }
   const Member& member = shard.members[step.replica];
-  if (!member.pod) {
-    std::erase_if(ledger.creating, [&](const auto& of) { return of.worker == member.unborn_name; });
-    std::erase_if(births_, [&](const Birth& birth) { return birth.name == member.unborn_name; });
+  if (step.verb == Verb::remove) return remove(member);
+
+  const Gate open = shard.offline.contains(member.template_id) ? Gate::offline : Gate::serving;
+  member.for_each_part([&](const Part& part) {
+    const PodFacts& pod = *part.pod;
+    if (step.verb == Verb::update) {
+      update(pod, shard.forms[step.form]);
+    } else if (pod.stage != Stage::open && claim(pod)) {
+      changes_.add(Errand::gate, writes::set_gate(pod, open, pass_.memory.timers.wall()), &pod);
+    }
+  });
+}
+
+void Steps::close(const Step& step) {
+  const ShardSurvey& shard = survey_.shards[step.shard];
+  const Member& member = shard.members[step.replica];
+  const Replica& replica = survey_.group.shards[step.shard].replicas[step.replica];
+  Ledger& ledger = survey_.ledger;
+  // The plan counts the pods in doubt as serving, which they may not be for long.
+  if (!survey_.in_doubt.empty() || ledger.closing.size() >= Ledger::max_intents) return;
+
+  const std::size_t before = ledger.closing.size();
+  member.for_each_part([&](const Part& part) {
+    const PodFacts& pod = *part.pod;
+    if (pod.stage != Stage::open || !changes_.allows(Errand::gate, &pod) || !claim(pod)) return;
+    const bool stays_routed = !shard.spec->conduct.graceful && pod.gate != Gate::offline &&
+                              replica.ready && !replica.unfit;
+    ledger.closing.push_back({pod.uid, pod.version});
+    changes_.add(Errand::gate,
+                 writes::set_gate(pod, stays_routed ? Gate::updating : Gate::draining,
+                                  pass_.memory.timers.wall()),
+                 &pod);
+  });
+  if (ledger.closing.size() == before) return;
+  if (replica.fate == Fate::release || replica.fate == Fate::back_up) {
+    survey_.notices.push_back(
+        {"Releasing", fmt::format("pod {} {}", member.pod->key.name, member.ailment)});
+  } else if (replica.unfit && !member.waits_for.empty()) {
+    survey_.notices.push_back({"Unhealthy", "pod " + member.waits_for, true});
+  }
+}
+
+void Steps::remove(const Member& member) {
+  Ledger& ledger = survey_.ledger;
+  const bool on_record = pass_.memory.spec.recovery.covers_deletions();
+  member.for_each_part([&](const Part& part) {
+    if (!part.worker) return;
+    if (on_record) ledger.removing.insert(part.worker->uid);
+    if (part.pod && !part.pod->terminating && claim(*part.pod)) {
+      changes_.add(Errand::remove, writes::delete_unchanged(core::v1::Pod::resource(), *part.pod),
+                   part.pod.get());
+    }
+  });
+  if (member.intent != nullptr) std::erase(ledger.creating, *member.intent);
+}
+
+void Steps::update(const PodFacts& pod, const std::string& template_id) {
+  if (pod.template_id == template_id) return;
+  const auto from = around_.templates.find(pod.template_id);
+  const auto to = around_.templates.find(template_id);
+  if (from == around_.templates.end() || to == around_.templates.end() ||
+      from->second->shape != to->second->shape || to->second->find_part(pod.part) == nullptr) {
+    if (pass_.memory.fixed_pods.insert(pod.uid).second) pass_.memory.timers.wake_in({});
     return;
   }
+  try_in_place(pod, writes::update_pod(pod, *from->second->find_part(pod.part),
+                                       *to->second->find_part(pod.part),
+                                       pass_.memory.timers.wall()));
+}
 
-  const PodFacts& pod = *member.pod;
+void Steps::try_in_place(const PodFacts& pod, Write write) {
+  if (!claim(pod)) return;
+  // A server that doesn't resize has no such subresource.
+  const bool is_resize = write.options.subresource == "resize";
+  changes_.add(Errand::update, std::move(write), &pod,
+               [&memory = pass_.memory, uid = pod.uid, is_resize](const Result<Object>& answer) {
+                 if (!failed_with(answer, Code::invalid) && !failed_with(answer, Code::forbidden) &&
+                     !(is_resize && failed_with(answer, Code::not_found))) {
+                   return false;
+                 }
+                 memory.fixed_pods.insert(uid);
+                 memory.timers.wake_in(Duration::zero());
+                 return true;
+               });
+}
+
+void Steps::run(const Chore& chore) {
+  const PodFacts& pod = *chore.pod;
   const Time now = pass_.memory.timers.wall();
-  if (step.verb == Verb::close) {
-    // The plan counts the pods in doubt as serving, which they may not be for long.
-    if (!survey_.in_doubt.empty() || ledger.closing.size() >= Ledger::max_intents ||
-        !changes_.allows(Errand::gate, &pod)) {
-      return;
-    }
-    ledger.closing.push_back({pod.uid, pod.version});
-    changes_.add(Errand::gate, writes::set_gate(pod, Gate::draining, now), &pod);
-  } else if (step.verb == Verb::open) {
-    changes_.add(Errand::gate, writes::set_gate(pod, Gate::serving, now), &pod);
-  } else if (step.verb == Verb::remove) {
-    changes_.add(Errand::remove, writes::delete_unchanged(core::v1::Pod::resource(), pod), &pod);
+  if (chore.kind == Chore::Kind::catch_up) return update(pod, chore.template_id);
+  if (chore.kind == Chore::Kind::resize) return try_in_place(pod, writes::resize_pod(pod));
+  if (!claim(pod)) return;
+  if (chore.kind == Chore::Kind::details) {
+    changes_.add({Errand::update, "details"}, writes::set_details(pod, chore.details), &pod);
+  } else if (chore.kind == Chore::Kind::promote) {
+    changes_.add(Errand::update, writes::promote(core::v1::Pod::resource(), pod), &pod);
   } else {
-    const auto replace_if_refused = [this, &pod](const Result<Object>& answer) {
-      if (!failed_with(answer, Code::invalid) && !failed_with(answer, Code::forbidden))
-        return false;
-      pass_.memory.fixed_pods.insert(pod.uid);
-      pass_.memory.timers.wake_in(Duration::zero());
-      return true;
-    };
-    changes_.add(Errand::update,
-                 writes::update_pod(pod, template_of(pod.template_id),
-                                    template_of(shard.forms[step.form]), now),
-                 &pod, replace_if_refused);
+    const Gate gate = chore.kind == Chore::Kind::publish ? Gate::serving : Gate::offline;
+    changes_.add(Errand::gate, writes::set_gate(pod, gate, now), &pod);
   }
 }
 
 // A name that is taken after all only costs its intent: the survey finds the worker occupied.
-void Steps::announce_birth(const ShardSurvey& shard, std::size_t form) {
+void Steps::announce_birth(const Step& step) {
+  const ShardSurvey& shard = survey_.shards[step.shard];
   Ledger& ledger = survey_.ledger;
-  const std::string name = worker_name(
-      shard.spec->set_name,
-      hash64(fmt::format("{}/{}/{}", pass_.root->uid, pass_.root->version, births_.size())));
-  ledger.creating.push_back({shard.spec->key, name, shard.forms[form]});
-  births_.push_back({&shard, &template_of(shard.forms[form]), name});
-}
+  // Intents that the server keeps refusing must not use up every other shard's turn.
+  const auto alike = [&](const Ledger::Creating& intent) {
+    return intent.shard == shard.spec->key && intent.template_id == shard.forms[step.form];
+  };
+  if (ledger.creating.size() >= Ledger::max_intents &&
+      (pass_.memory.refusals.empty() || std::ranges::any_of(ledger.creating, alike))) {
+    return;
+  }
 
-const PodTemplate& Steps::template_of(const std::string& id) const {
-  return *around_.templates.at(id);
+  Ordinals& ordinals =
+      ordinals_.try_emplace(step.shard, survey_.group.shards[step.shard], shard.size)
+          .first->second;
+  const auto entropy = hash64(fmt::format("{}/{}/{}", pass_.root->uid, pass_.root->version, ++born_));
+  Ledger::Creating intent{shard.spec->key, worker_name(shard.spec->set_name, entropy),
+                          shard.forms[step.form]};
+  if (step.verb == Verb::create) {
+    intent.ordinal = ordinals.for_new(step.form);
+    intent.avoid = node_to_avoid(ledger, intent.shard, intent.ordinal, pass_.memory.timers.wall());
+    ledger.creating.push_back(std::move(intent));
+    return;
+  }
+
+  const Member& original = shard.members[step.replica];
+  const PodFacts& pod = *original.pod;
+  intent.ordinal = ordinals.for_backup(step.replica);
+  intent.backs_up = pod.key.name;
+  intent.backs_up_uid = pod.uid;
+  intent.avoid = original.ailing_node;
+  // It keeps the name of its replica, unless an earlier worker of that name is still about.
+  const std::string name = backup_name(without_part(pod.worker, pod.part));
+  const auto left_over = [&](const Shared<PodFacts>& other) {
+    return without_part(other->worker, other->part) == name;
+  };
+  if (!find_worker(*shard.holdings, part_name(name, pod.part)) &&
+      std::ranges::none_of(shard.holdings->pods, left_over)) {
+    intent.worker = name;
+  }
+  survey_.notices.push_back(
+      {"BackingUp", fmt::format("pod {} {}, so {} takes its place", pod.key.name,
+                                original.ailment.empty() ? "has no ordinal of its own" : original.ailment,
+                                intent.worker)});
+  ledger.creating.push_back(std::move(intent));
 }
 
 Result<> Steps::take() {
   KEELSON_TRY(changes_.send());
-  return give_birth();
-}
-
-Result<> Steps::give_birth() {
-  // What the server refuses for one shard's template must not hold up any other.
-  const auto scope_of = [](const Birth& birth) {
-    return birth.shard->spec->key + "/" + birth.pod_template->id;
-  };
-  const auto identity_of = [this](const Birth& birth) {
-    const ShardSpec& shard = *birth.shard->spec;
-    const Key& root = pass_.target.key;
-    return Identity{root.ns, shard.hash.empty() ? "" : root.name, shard.set_name, shard.key,
-                    birth.name};
-  };
-  Batch workers(pass_, {Errand::create_worker});
-  for (Birth& birth : births_) {
-    if (birth.worker || !workers.allows({Errand::create_worker, scope_of(birth)})) continue;
-    workers.add({Errand::create_worker, scope_of(birth)},
-                writes::create_worker(*birth.shard->set, identity_of(birth), *birth.pod_template),
-                nullptr, [&birth](const Result<Object>& answer) {
-                  if (answer)
-                    birth.worker = std::make_shared<WorkerFacts>(WorkerFacts::of(*answer));
-                  return false;
-                });
-  }
-  KEELSON_TRY(workers.send());
-
-  Batch pods(pass_, {Errand::create_pod});
-  for (const Birth& birth : births_) {
-    if (!birth.worker || !pods.allows({Errand::create_pod, scope_of(birth)})) continue;
-    pods.add({Errand::create_pod, scope_of(birth)},
-             writes::create_pod(*birth.worker, new_pod(identity_of(birth), *birth.pod_template,
-                                                       birth.worker->uid)));
-  }
-  KEELSON_TRY(pods.send());
-  return {};
+  KEELSON_TRY(maintain_claims(pass_, survey_, around_.templates));
+  return give_birth(pass_, survey_, around_.templates);
 }
 
 }  // namespace keelson::rollout

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "pass.h"
 #include "plan/model.h"
+#include "plan/ordinals.h"
 #include "survey.h"
 
 namespace keelson::rollout {
@@ -26,24 +28,25 @@ class Steps {
   Result<> take();
 
  private:
-  struct Birth {
-    const ShardSurvey* shard;
-    const PodTemplate* pod_template;
-    std::string name;
-    Shared<WorkerFacts> worker;
-  };
-
   void announce(const Step& step);
+  void announce_birth(const Step& step);
+  void close(const Step& step);
+  void remove(const Member& member);
+  void update(const PodFacts& pod, const std::string& template_id);
+  void run(const Chore& chore);
   Result<> retire(const Shared<WorkerFacts>& worker);
-  void announce_birth(const ShardSurvey& shard, std::size_t form);
-  [[nodiscard]] const PodTemplate& template_of(const std::string& id) const;
-  Result<> give_birth();
+  /// Adds a write to a pod that the server may refuse for good, which gets the pod replaced.
+  void try_in_place(const PodFacts& pod, Write write);
+  /// False if the pod has one already: two writes that are conditional on one state can't both land.
+  bool claim(const PodFacts& pod) { return written_.insert(&pod).second; }
 
   Pass& pass_;
   Survey& survey_;
   const Surroundings& around_;
   Batch changes_;
-  std::vector<Birth> births_;
+  std::map<std::size_t, Ordinals> ordinals_;  ///< By shard.
+  std::set<const PodFacts*> written_;
+  int born_ = 0;
   bool deletes_workers_ = false;
 };
 

@@ -5,42 +5,18 @@
 
 #include "names.h"
 #include "plan/course.h"
+#include "plan/ordinals.h"
+#include "recovery.h"
+#include "replica_state.h"
 
 namespace keelson::rollout {
 namespace {
 
-// A node that refuses pods must not have them replaced as fast as it can refuse them.
-constexpr std::chrono::seconds least_lifetime{10};
-
-std::size_t form_index(std::vector<std::string>& forms, const std::string& id) {
+std::size_t form_index(std::vector<std::string>& forms, std::string_view id) {
   const auto found = std::ranges::find(forms, id);
   if (found != forms.end()) return static_cast<std::size_t>(found - forms.begin());
-  forms.push_back(id);
+  forms.emplace_back(id);
   return forms.size() - 1;
-}
-
-Replica replica_of(const PodFacts& pod, const Timing& timing, const Surroundings& around,
-                   Timers& timers) {
-  Replica replica{.stage = pod.stage,
-                  .ready = pod.serving(),
-                  .unreachable = around.unreachable_nodes.contains(pod.node),
-                  .fixed = around.fixed_pods.contains(pod.uid),
-                  .deletion_cost = pod.deletion_cost};
-  replica.available =
-      replica.ready && !replica.unreachable && timers.reached(pod.available_at(timing.min_ready));
-
-  // Until the kubelet has reported the pod unready, it may still be in routing, and a Ready seen
-  // after opening the gate could be the old one.
-  if (pod.stage == Stage::draining && !pod.ready) {
-    replica.stoppable = timers.drained(pod, timing.drain_delay);
-    replica.can_open = true;
-  } else if (pod.stage == Stage::starting && !pod.ready) {
-    replica.stoppable = true;
-    replica.can_open = timers.restarted(pod) && pod.containers_ready && !replica.unreachable;
-  } else if (pod.stage == Stage::finished) {
-    replica.stoppable = timers.reached(pod.created + least_lifetime);
-  }
-  return replica;
 }
 
 class Surveyor {
@@ -52,7 +28,7 @@ class Surveyor {
 
   void add_shard(const ShardSpec& spec, const Holdings& holdings) {
     ShardSurvey& found = result_.shards.emplace_back(
-        ShardSurvey{.spec = &spec, .set = holdings.set, .size = size_of(spec, holdings.set.get())});
+        ShardSurvey{.spec = &spec, .holdings = &holdings, .set = holdings.set, .size = size_of(spec, holdings.set.get())});
     Shard& shard = result_.group.shards.emplace_back(Shard{
         .size = found.size, .max_unavailable = spec.max_unavailable, .max_surge = spec.max_surge});
     shard.paused = spec_.paused || spec.retiring;
@@ -62,7 +38,16 @@ class Surveyor {
       recorded = earlier == stored_.sizes.end() ? 0 : earlier->second;
       shard.size = std::min(shard.size, recorded);
     }
+    shard.level = spec.conduct.level;
+    const auto newest = around_.templates.find(spec.pod_template.id);
+    shard.has_disks = newest != around_.templates.end() && !newest->second->claims.empty();
     add_replicas(holdings, found, shard);
+    judge_fates(result_, spec_, stored_, around_, timers_);
+    let_go_of_the_lost(found, shard);
+    for (std::size_t index = 0; index < shard.replicas.size(); ++index) {
+      shard.replicas[index].ordinal = found.members[index].ordinal;
+    }
+    Ordinals::mark(shard, found.size);
 
     const auto ready = std::ranges::count(shard.replicas, true, &Replica::ready);
     shard.counted = stored_.counted.contains(spec.key) || (found.size > 0 && ready >= found.size);
@@ -100,7 +85,9 @@ class Surveyor {
       for (const std::string& id : found.forms) {
         const auto known = around_.templates.find(id);
         Form& form = shard.forms.emplace_back();
-        if (found.set && known != around_.templates.end()) form.shape = known->second->shape;
+        if (found.set && known != around_.templates.end()) {
+          form = {known->second->shape, known->second->calm_shape};
+        }
       }
     }
     return std::move(result_);
@@ -108,58 +95,42 @@ class Surveyor {
 
  private:
   void add_replicas(const Holdings& holdings, ShardSurvey& found, Shard& shard) {
-    // Those of an earlier set of this name, like any that are being deleted, take their pods along.
-    std::unordered_map<std::string_view, std::pair<Shared<WorkerFacts>, bool>> workers;
-    for (const Shared<WorkerFacts>& worker : holdings.workers) {
-      if (holdings.set && worker->ours && worker->owner_uid == holdings.set->uid &&
-          !worker->terminating) {
-        workers[worker->uid] = {worker, false};
-      }
+    Roster roster = roster_of(holdings, found.spec->key, stored_.creating, around_.templates);
+    found.members = std::move(roster.members);
+    found.vacant = std::move(roster.vacant);
+    ReplicaReader reader(found, spec_.timing, around_, timers_);
+    shard.replicas.reserve(found.members.size());
+    for (Member& member : found.members) {
+      shard.replicas.push_back(reader.read(member));
+      shard.replicas.back().form = form_index(found.forms, member.template_id);
+      if (member.intent != nullptr) result_.ledger.creating.push_back(*member.intent);
+      if (!closing_.empty()) member.for_each_part([this](const Part& part) { doubt(part.pod); });
     }
 
-    for (const Shared<PodFacts>& pod : holdings.pods) {
-      if (pod->owner_uid.empty()) continue;
-      Replica replica{.stage = Stage::leaving,
-                      .unreachable = around_.unreachable_nodes.contains(pod->node)};
-      Member member{.pod = pod};
-      if (const auto worker = workers.find(pod->owner_uid); worker != workers.end()) {
-        replica = replica_of(*pod, spec_.timing, around_, timers_);
-        member.worker = worker->second.first;
-        worker->second.second = true;
-      }
-      replica.form = form_index(found.forms, pod->template_id);
-      shard.replicas.push_back(replica);
-      found.members.push_back(std::move(member));
-
-      if (const auto intent = closing_.find(pod->uid);
-          intent != closing_.end() && intent->second == pod->version) {
-        result_.ledger.closing.push_back({pod->uid, pod->version});
-        result_.in_doubt.push_back(pod);
-      }
+    // A worker without a pod may have to keep its place. A gang's pods do that for it.
+    if (!spec_.recovery.covers_deletions() || !found.spec->pod_template.parts.empty()) return;
+    for (Shared<WorkerFacts>& worker : std::exchange(found.vacant, {})) {
+      shard.replicas.push_back(
+          {.form = form_index(found.forms, worker->template_id), .stage = Stage::leaving});
+      found.members.push_back({{nullptr, worker}, {}, nullptr, worker->template_id, worker->ordinal});
     }
+  }
 
-    for (const Ledger::Creating& intent : stored_.creating) {
-      if (intent.shard != found.spec->key || !holdings.set ||
-          !around_.templates.contains(intent.template_id)) {
-        continue;
-      }
-      Member member{.unborn_name = intent.worker};
-      const auto name = [](const auto& worker) -> const std::string& { return worker->key.name; };
-      const auto named = std::ranges::lower_bound(holdings.workers, intent.worker, {}, name);
-      if (named != holdings.workers.end() && name(*named) == intent.worker) {
-        const auto worker = workers.find((*named)->uid);
-        if (worker == workers.end() || std::exchange(worker->second.second, true)) continue;
-        member.worker = *named;
-      }
-      shard.replicas.push_back({.form = form_index(found.forms, intent.template_id),
-                                .stage = Stage::unborn,
-                                .stoppable = true});
-      found.members.push_back(std::move(member));
-      result_.ledger.creating.push_back(intent);
-    }
+  void doubt(const Shared<PodFacts>& pod) {
+    const auto intent = pod ? closing_.find(pod->uid) : closing_.end();
+    if (intent == closing_.end() || intent->second != pod->version) return;
+    result_.ledger.closing.push_back({pod->uid, pod->version});
+    result_.in_doubt.push_back(pod);
+  }
 
-    for (const auto& [uid, worker] : workers) {
-      if (!worker.second) found.vacant.push_back(worker.first);
+  static void let_go_of_the_lost(ShardSurvey& found, Shard& shard) {
+    for (std::size_t index = found.members.size(); index-- > 0;) {
+      const Member& member = found.members[index];
+      if (member.pod || member.intent != nullptr) break;
+      if (shard.replicas[index].stage == Stage::dead) continue;
+      found.vacant.push_back(member.worker);
+      found.members.erase(found.members.begin() + static_cast<std::ptrdiff_t>(index));
+      shard.replicas.erase(shard.replicas.begin() + static_cast<std::ptrdiff_t>(index));
     }
   }
 

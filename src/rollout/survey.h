@@ -1,46 +1,68 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "data/health.h"
 #include "facts.h"
 #include "feed.h"
 #include "ledger.h"
+#include "members.h"
 #include "plan/model.h"
+#include "publish/routing.h"
 #include "spec.h"
 #include "timers.h"
 
 namespace keelson::rollout {
 
-/// The objects of one shard.
-struct Holdings {
-  Shared<Document> set;  ///< Null while it is missing or being deleted.
-  std::vector<Shared<WorkerFacts>> workers;
-  std::vector<Shared<PodFacts>> pods;
-};
-
 struct Surroundings {
-  std::map<std::string, const PodTemplate*, std::less<>> templates;  ///< By ID.
+  Templates templates;
   std::set<std::string, std::less<>> unreachable_nodes;
+  std::set<std::string, std::less<>> cordoned_nodes;
   std::set<std::string> fixed_pods;  ///< The UIDs of those that can't be updated in place.
+  Routes routes;
+  /// A pod's verdict, or nothing if it has no HTTP checker. Empty: none has.
+  std::function<std::optional<Health>(const ShardSpec&, const PodFacts&, bool applied)> health;
 };
 
-/// The objects behind one of the planner's replicas.
-struct Member {
-  Shared<PodFacts> pod;        ///< Null if it is unborn.
-  Shared<WorkerFacts> worker;  ///< Null if there is none yet, or no longer.
-  std::string unborn_name;     ///< Its worker's, if it is unborn.
+/// A write to a pod that needs no decision from the planner.
+struct Chore {
+  enum class Kind {
+    resize,     ///< The second half of an update.
+    catch_up,   ///< To `template_id`, which the rest of its gang has.
+    details,    ///< To `details`.
+    promote,    ///< It is no longer a backup.
+    publish,    ///< `online` has become true,
+    unpublish,  ///< or false.
+  };
+
+  Kind kind = Kind::resize;
+  Shared<PodFacts> pod;
+  std::string template_id;
+  Json details;
 };
 
 struct ShardSurvey {
   const ShardSpec* spec = nullptr;
+  const Holdings* holdings = nullptr;
   Shared<Document> set;
   int size = 0;                    ///< N by the spec, which a pause keeps from the planner.
   std::vector<std::string> forms;  ///< The ID of each of the planner's forms.
   std::vector<Member> members;     ///< One for each of its replicas.
   std::vector<Shared<WorkerFacts>> vacant;  ///< Workers whose pod is gone.
+  std::vector<Chore> chores;
+  std::set<std::string, std::less<>> offline;  ///< The templates whose pods are not published.
+};
+
+/// Something that a person would want to know, once the ledger that goes with it is written.
+struct Notice {
+  std::string reason;
+  std::string message;
+  bool warning = false;
 };
 
 /// A group as the planner sees it, and the way back to its objects.
@@ -50,12 +72,13 @@ struct Survey {
   Ledger ledger;  ///< Up to date, with only the intents that are still open.
   /// Pods whose gate may yet be closed by a write that was announced earlier.
   std::vector<Shared<PodFacts>> in_doubt;
+  std::vector<Notice> notices;
 };
 
 /// A shard's N: its set's, unless the group has changed its own number since it wrote that set.
 int size_of(const ShardSpec& shard, const Document* set);
 
-/// `holdings` has an entry for each shard of `spec`, which the result refers to.
+/// `holdings` has an entry for each shard of `spec`. The result refers to these two and to `stored`.
 Survey survey(const Spec& spec, const Ledger& stored, const std::vector<Holdings>& holdings,
               const Surroundings& around, Timers& timers);
 

@@ -2,27 +2,14 @@
 
 // A WorkerNode's status, in kube-sharding's terms, as a function of its pod.
 
-#include <chrono>
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "data/health.h"
+#include "diagnosis.h"
 #include "facts.h"
 
 namespace keelson::rollout {
-
-/// kube-sharding's `badReason`.
-enum class BadReason {
-  none = 0,
-  lost = 1,
-  dead = 2,
-  resource_not_match = 3,
-  process_not_match = 4,
-  not_ready = 5,
-  reclaim = 6,
-  release = 7,
-};
 
 /// What is known of a pod beyond the pod itself.
 struct WorkerOutlook {

@@ -56,7 +56,10 @@ TEST(Formats, a_ledger_of_format_1_opens_whole_and_a_later_format_is_refused) {
 
 TEST(Formats, names_and_labels_are_those_of_kube_sharding) {
   EXPECT_EQ(pod_name(worker_name("g.a", 0xabc), "1234-5678"), "g.a-00000abc-a-1234");
-  EXPECT_EQ(set_of_worker("g.a-00000abc-a"), "g.a");
+  EXPECT_EQ(backup_name("g.a-00000abc-a"), "g.a-00000abc-b");
+  EXPECT_EQ(part_name("g.a-00000abc-b", "ps"), "g.a-00000abc.ps-b");
+  EXPECT_EQ(without_part("g.a-00000abc.ps-b", "ps"), "g.a-00000abc-b");
+  EXPECT_EQ(claim_name("data", "g.a", "", 3), "data-g.a-3");
   EXPECT_EQ(label_value(std::string(63, 'a')), std::string(63, 'a'));
   EXPECT_EQ(label_value(std::string(64, 'a')), "014842d480b571495a4a0363793f7367");
 }

@@ -19,7 +19,7 @@ bool changes(const Shard& shard) {
 
 int live_on(const Shard& shard, std::size_t form) {
   return static_cast<int>(std::ranges::count_if(shard.replicas, [form](const Replica& replica) {
-    return replica.form == form && is_live(replica);
+    return replica.form == form && holds_place(replica);
   }));
 }
 
@@ -125,10 +125,6 @@ class Spread {
   std::vector<Lowest> lowest_;
 };
 
-std::size_t first_version_of(const Shard& shard, std::size_t form) {
-  return static_cast<std::size_t>(std::ranges::find(shard.form_of, form) - shard.form_of.begin());
-}
-
 // A form that came after the wanted one has been taken back, and must not spread.
 bool is_taken_back(const Shard& shard, std::size_t form, std::size_t wanted) {
   const std::size_t first = first_version_of(shard, form);
@@ -156,6 +152,10 @@ double choose_other(const Shard& shard, const Tally& ready, const Spread& spread
 }
 
 }  // namespace
+
+std::size_t first_version_of(const Shard& shard, std::size_t form) {
+  return static_cast<std::size_t>(std::ranges::find(shard.form_of, form) - shard.form_of.begin());
+}
 
 Course course_of(const Group& group, const Tally& ready, Allowance allowance) {
   const Versions strongest_first = by_strength(group, ready);
@@ -185,7 +185,7 @@ Course course_of(const Group& group, const Tally& ready, Allowance allowance) {
                std::ranges::any_of(
                    shard.replicas,
                    [&](const Replica& replica) {
-                     return is_live(replica) && is_taken_back(shard, replica.form, heading.wanted);
+                     return holds_place(replica) && is_taken_back(shard, replica.form, heading.wanted);
                    })) {
       // The canary has its share, so what is left of a later one goes to the version before both.
       std::swap(heading.wanted, heading.other);

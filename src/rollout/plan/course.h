@@ -31,9 +31,16 @@ struct Course {
 
 Course course_of(const Group& group, const Tally& ready, Allowance allowance);
 
-/// Whether the replica holds one of its shard's N places.
 inline bool is_live(const Replica& replica) {
   return replica.stage != Stage::leaving && replica.stage != Stage::finished;
 }
+
+/// Whether the replica has one of its shard's N places.
+inline bool holds_place(const Replica& replica) {
+  return is_live(replica) && replica.fate != Fate::superseded && replica.fate != Fate::dropped;
+}
+
+/// `Shard::form_of.size()` if the form serves no version.
+std::size_t first_version_of(const Shard& shard, std::size_t form);
 
 }  // namespace keelson::rollout

@@ -25,6 +25,16 @@ enum class Stage : std::uint8_t {
   draining,  ///< Gate closed by us, and nothing else changed yet.
   finished,  ///< Its pod has failed or exited for good.
   leaving,   ///< Its pod is terminating.
+  dead,      ///< Its pod has failed or is gone, but it may not be recovered, and keeps its place.
+};
+
+/// What is to become of a replica, whatever its version.
+enum class Fate : std::uint8_t {
+  stays,
+  back_up,     ///< It is to be replaced, by a backup first if the budgets allow.
+  release,     ///< It is to be replaced, and goes first if the budgets allow.
+  superseded,  ///< A backup has its place. It serves on until that one does.
+  dropped,     ///< It has no place, and goes as soon as it can be spared.
 };
 
 struct Replica {
@@ -37,13 +47,20 @@ struct Replica {
   bool unreachable = false;  ///< Its node doesn't answer.
   bool fixed = false;        ///< The server refused to change this pod in place.
   int deletion_cost = 0;
+  Fate fate = Fate::stays;
+  bool unfit = false;      ///< Its health checker wants it out of routing.
+  bool relieves = false;   ///< It is the backup of a replica that still serves.
+  bool gateless = false;   ///< It can't leave routing, and so can't be restarted in place.
+  bool misplaced = false;  ///< It shares its ordinal, or has a disk beyond the first N.
+  int ordinal = -1;
 };
 
 /// One of a shard's pod templates.
 struct Form {
-  /// Forms of one shape differ in images alone. None: the template is lost, so that its pods can
-  /// only be replaced.
+  /// Forms of one shape can be changed into each other in place. None: the template is lost, so
+  /// that its pods can only be replaced.
   std::optional<std::uint64_t> shape;
+  std::uint64_t calm_shape = 0;  ///< The same, with no restart.
 };
 
 struct Shard {
@@ -51,10 +68,13 @@ struct Shard {
   Amount max_unavailable;
   Amount max_surge;
   bool counted = true;  ///< It has been complete once, and so is part of the group's capacity.
-  bool paused = false;  ///< Nothing is taken down, and only lost replicas are created.
+  bool paused = false;  ///< Nothing rolls or scales. Recovery goes on.
   std::vector<Form> forms;
   std::vector<std::size_t> form_of;  ///< For each version of the group, the form that serves it.
   std::vector<Replica> replicas;
+  int level = 0;           ///< It publishes a version only as far as the lower levels have it.
+  bool has_disks = false;  ///< A replacement reuses its disk, so the old pod must be gone first.
+  bool has_hole = false;   ///< No pod has one of the first N ordinals.
 };
 
 inline constexpr std::size_t max_versions = 64;
@@ -76,13 +96,14 @@ enum class Verb : std::uint8_t {
   update,  ///< Change a stoppable pod to `form`, in place.
   open,    ///< Open the gate.
   remove,  ///< Delete a stoppable pod, or give up an unborn one.
+  back_up,  ///< A new replica of `form`, to take the place of this one.
 };
 
 struct Step {
   Verb verb = Verb::create;
   std::size_t shard = 0;
   std::size_t replica = 0;  ///< Unused by `create`.
-  std::size_t form = 0;     ///< Used by `create` and `update`.
+  std::size_t form = 0;     ///< Used by `create`, `back_up` and `update`.
 
   bool operator==(const Step&) const = default;
 };
@@ -95,6 +116,7 @@ enum class Wait : std::uint8_t {
   paused,
   surge_held,  ///< It has its share of each version, and the floor needs the extra pod.
   no_way,      ///< No step within the budgets is left.
+  dependency,  ///< It has replicas ready that `ShardOutlook::awaited`, a level below, can't back.
 };
 
 struct ShardOutlook {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "course.h"
+#include "dependencies.h"
 #include "shard_planner.h"
 
 namespace keelson::rollout {
@@ -27,9 +28,8 @@ std::vector<std::size_t> weakest_shards(const Group& group, const Tally& availab
 }
 
 std::size_t version_served(const Group& group, std::size_t index, std::size_t form) {
-  const std::vector<std::size_t>& form_of = group.shards[index].form_of;
-  if (form_of[group.latest] == form) return group.latest;
-  return static_cast<std::size_t>(std::ranges::find(form_of, form) - form_of.begin());
+  const Shard& shard = group.shards[index];
+  return shard.form_of[group.latest] == form ? group.latest : first_version_of(shard, form);
 }
 
 }  // namespace
@@ -40,6 +40,7 @@ Plan plan(const Group& group) {
       Tally(group, [](const Replica& each) { return each.available; }), Tally(group, is_live)};
   const Course course = course_of(group, reserves.ready, reserves.allowance);
   const std::vector<std::size_t> weakest = weakest_shards(group, reserves.available);
+  const std::vector<Backing> backing = backing_of(group, course, reserves.available);
 
   Plan result{.capacity = reserves.available.capacity(),
               .floor = reserves.allowance.floor(),
@@ -47,7 +48,7 @@ Plan plan(const Group& group) {
   std::vector<ShardPlanner> shards;
   shards.reserve(group.shards.size());
   for (std::size_t index = 0; index < group.shards.size(); ++index) {
-    shards.emplace_back(group, index, course.shards[index], reserves, result.steps).plan();
+    shards.emplace_back(group, index, course.shards[index], reserves, result.steps).plan(backing[index].replicas);
   }
   const auto awaited_by = [&](std::size_t index) {
     return weakest[version_served(group, index, shards[index].destination())];
@@ -76,9 +77,12 @@ Plan plan(const Group& group) {
                          .distance = shard.distance()};
     if (shard.busy()) {
       outlook.wait = Wait::own_pods;
+    } else if (shard.withholds()) {
+      outlook.wait = Wait::dependency;
+      outlook.awaited = backing[index].weakest;
     } else if (shard.arrived()) {
       outlook.wait = Wait::nothing;
-    } else if (group.shards[index].paused) {
+    } else if (group.shards[index].paused && !shard.has_doomed()) {
       outlook.wait = Wait::paused;
     } else if (busy < shards.size()) {
       outlook.wait = Wait::other_shard;

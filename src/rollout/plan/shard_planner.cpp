@@ -18,13 +18,13 @@ ShardPlanner::ShardPlanner(const Group& group, std::size_t index, const Heading&
       other_{.form = heading.other, .goal = shard_.size - heading.goal},
       taken_(shard_.replicas.size()) {
   for (const Replica& replica : shard_.replicas) {
+    const bool replaced = is_live(replica) && !holds_place(replica);
     if (!replica.unreachable) {
       ++pods_;
-      if (replica.form == wanted_.form) ++wanted_pods_;
+      backups_ += replaced ? 1 : 0;
+      if (replica.form == wanted_.form && !replaced) ++wanted_pods_;
     }
-    // A pod that is stuck terminating on a dead node is nothing to wait for.
-    if (!replica.available && (is_live(replica) || !replica.unreachable)) busy_ = true;
-    if (!is_live(replica)) continue;
+    if (!holds_place(replica)) continue;
     Side& side = side_of(replica);
     ++side.live;
     if (replica.form == side.form) ++side.live_on_form;
@@ -32,22 +32,30 @@ ShardPlanner::ShardPlanner(const Group& group, std::size_t index, const Heading&
   const int on_wanted = reserves.available.count(index, wanted_.form);
   const int on_other = reserves.available.total(index) - on_wanted;
   distance_ = std::max(0, wanted_.goal - on_wanted) + std::max(0, other_.goal - on_other) +
-              std::max(0, pods_ - shard_.size);
+              std::max(0, pods_ - backups_ - shard_.size);
+  find_doomed();
+  distance_ += static_cast<int>(doomed_.size());
 }
 
-void ShardPlanner::plan() {
+void ShardPlanner::plan(int publishable) {
   const std::size_t before = steps_.size();
+  remove_dropped();
+  replace_doomed();
   if (!shard_.paused) {
     if (should_surge()) surge_ = budget_.surge;
     move_surplus();
   }
   fill();
-  tend_the_rest();
+  tend_the_rest(publishable);
   busy_ = busy_ || steps_.size() > before;
 }
 
 bool ShardPlanner::surge_past_floor() {
-  if (shard_.paused) return false;
+  if (busy_) return false;
+  busy_ = std::ranges::any_of(doomed_, [&](std::size_t index) {
+    return holds_place(shard_.replicas[index]) && (back_up(index) || release(index));
+  });
+  if (busy_ || shard_.paused) return busy_;
   Side& side = missing(wanted_) > 0 ? wanted_ : other_;
   if (missing(side) <= 0 || pods_ >= shard_.size + budget_.surge || !can_create(side)) return false;
   add(side);
@@ -56,9 +64,11 @@ bool ShardPlanner::surge_past_floor() {
 }
 
 bool ShardPlanner::in_place(const Replica& replica, std::size_t form) const {
-  const auto& shape = shard_.forms[replica.form].shape;
-  return shape && shape == shard_.forms[form].shape && !replica.fixed && !replica.unreachable &&
-         replica.stage != Stage::unborn;
+  const Form& from = shard_.forms[replica.form];
+  const Form& to = shard_.forms[form];
+  return from.shape && from.shape == to.shape && !replica.fixed && !replica.unreachable &&
+         replica.fate == Fate::stays && (!replica.gateless || from.calm_shape == to.calm_shape) &&
+         replica.stage != Stage::unborn && replica.stage != Stage::dead;
 }
 
 // How many more replicas may start toward this side. A version gets only a budget's worth beyond
@@ -86,9 +96,11 @@ bool ShardPlanner::should_surge() {
   Side& from = missing(wanted_) < 0 ? wanted_ : other_;
   const Side& to = opposite(from);
   if (missing(from) >= 0 || missing(to) <= 0) return false;
-  return budget_.unavailable == 0 || std::ranges::any_of(shard_.replicas, [&](const Replica& each) {
-           return each.ready && &side_of(each) == &from && !in_place(each, to.form);
-         });
+  if (budget_.unavailable == 0) return true;
+  return !shard_.has_disks && std::ranges::any_of(shard_.replicas, [&](const Replica& each) {
+    return each.ready && each.fate == Fate::stays && &side_of(each) == &from &&
+           !in_place(each, to.form);
+  });
 }
 
 // The replicas of a side that has too many, those that are least missed first.
@@ -96,12 +108,19 @@ std::vector<std::size_t> ShardPlanner::candidates() {
   std::vector<std::size_t> found;
   for (std::size_t index = 0; index < shard_.replicas.size(); ++index) {
     const Replica& replica = shard_.replicas[index];
-    if (is_live(replica) && missing(side_of(replica)) < 0) found.push_back(index);
+    if (holds_place(replica) && !taken_[index] && missing(side_of(replica)) < 0) {
+      found.push_back(index);
+    }
   }
+  const Side& to = missing(wanted_) < 0 ? other_ : wanted_;
+  const bool sheds = live() > shard_.size + (missing(to) > 0 ? surge_ : 0);
   std::ranges::sort(found, {}, [&](std::size_t index) {
     const Replica& replica = shard_.replicas[index];
+    // A misplaced replica is the first to be removed, and the last to be updated.
+    const bool removed = sheds || !in_place(replica, to.form);
     return std::tuple(replica.stage != Stage::draining, replica.ready, replica.available,
-                      replica.stage, heading_.drain_rank[replica.form], replica.deletion_cost,
+                      replica.stage, replica.fate == Fate::stays, heading_.drain_rank[replica.form],
+                      replica.misplaced != removed, replica.deletion_cost, -replica.ordinal,
                       shard_.replicas.size() - index);
   });
   return found;
@@ -125,7 +144,10 @@ void ShardPlanner::move_surplus() {
     const int free = room(to, !abandoned);
     const bool movable = in_place(replica, to.form) && to.form != replica.form;
     const bool update = movable && free > empty && can_create(to);
-    const bool replace = !movable && free > empty_with_surge && can_create(to);
+    const bool awaits_backup = replica.fate != Fate::stays && !goes_first(replica) &&
+                               shard_.forms[replica.form].shape && replica.ready;
+    // Its original would only get another backup.
+    const bool replace = !movable && !awaits_backup && !replica.relieves && free > empty_with_surge && can_create(to);
     const bool shed = live() > shard_.size + (missing(to) > 0 ? surge_ : 0);
     if (!(update || replace || shed) || !spare(replica, to.form)) continue;
 
@@ -165,7 +187,9 @@ void ShardPlanner::take(std::size_t index, Verb verb, std::size_t form) {
 }
 
 void ShardPlanner::fill() {
-  while (live() < shard_.size + surge_ && pods_ < shard_.size + budget_.surge) {
+  // A pod that came before the old one is gone would have to start on a new disk.
+  const int extra = shard_.has_disks ? std::min(budget_.surge, surge_ + backups_) : budget_.surge;
+  while (live() < shard_.size + surge_ && pods_ < shard_.size + extra) {
     const bool gap = live() < shard_.size;
     // A gap that the new version has no room for goes to the version that is known to work.
     const bool fall_back = gap && heading_.other_is_older && room(wanted_) <= 0 &&
@@ -193,14 +217,29 @@ void ShardPlanner::add(Side& side) {
   if (&side == &wanted_) ++wanted_pods_;
 }
 
-void ShardPlanner::tend_the_rest() {
+void ShardPlanner::tend_the_rest(int publishable) {
+  for (const Replica& replica : shard_.replicas) {
+    if (replica.form == wanted_.form && replica.stage == Stage::open && holds_place(replica)) {
+      --publishable;
+    }
+  }
   for (std::size_t index = 0; index < shard_.replicas.size(); ++index) {
     const Replica& replica = shard_.replicas[index];
+    const bool is_new = replica.form == wanted_.form && replica.stage == Stage::starting;
+    if (!taken_[index] && replica.can_open && is_new && publishable-- <= 0) {
+      withholds_ = true;
+      continue;
+    }
+    // A pod that is stuck terminating on a dead node is nothing to wait for.
+    if (!replica.available && (is_live(replica) || !replica.unreachable)) busy_ = true;
     if (taken_[index]) continue;
     if (replica.stage == Stage::finished && replica.stoppable) {
       steps_.push_back({Verb::remove, index_, index});
     } else if (replica.can_open) {
       steps_.push_back({Verb::open, index_, index});
+    } else if (replica.unfit && replica.stage == Stage::open && spare(replica, replica.form)) {
+      // Within the budget, since it may be our own network that is at fault.
+      steps_.push_back({Verb::close, index_, index});
     }
   }
 }

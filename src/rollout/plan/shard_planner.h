@@ -26,16 +26,22 @@ class ShardPlanner {
   ShardPlanner(const Group& group, std::size_t index, const Heading& heading, Reserves& reserves,
                std::vector<Step>& steps);
 
-  void plan();
+  /// At most `publishable` replicas of the wanted form go into service.
+  void plan(int publishable);
 
-  /// Adds one replica to a shard that has work left but can spare none. False if it can't.
+  /// For a shard that has work left but no step of the kind that it prefers, while nothing is under
+  /// way anywhere. It adds a replica, or else replaces one the other way round. False if it can't.
   bool surge_past_floor();
 
-  /// Whether the shard has as many replicas of each side as it should.
-  [[nodiscard]] bool arrived() const { return missing(wanted_) == 0 && missing(other_) == 0; }
+  /// Whether the shard has the replicas that it should.
+  [[nodiscard]] bool arrived() const { return balanced() && !has_doomed(); }
   [[nodiscard]] bool short_of_replicas() const {
-    return missing(wanted_) > 0 || missing(other_) > 0;
+    return missing(wanted_) > 0 || missing(other_) > 0 || has_doomed();
   }
+  /// Whether some replica has to go, whatever its version.
+  [[nodiscard]] bool has_doomed() const { return !doomed_.empty(); }
+  /// Whether some replica could serve, but for the levels below.
+  [[nodiscard]] bool withholds() const { return withholds_; }
   /// Whether some replica is on its way in or out, or is not available.
   [[nodiscard]] bool busy() const { return busy_; }
   [[nodiscard]] int distance() const { return distance_; }
@@ -55,6 +61,7 @@ class ShardPlanner {
 
   static int missing(const Side& side) { return side.goal - side.live; }
   [[nodiscard]] int live() const { return wanted_.live + other_.live; }
+  [[nodiscard]] bool balanced() const { return missing(wanted_) == 0 && missing(other_) == 0; }
   Side& side_of(const Replica& replica) { return replica.form == wanted_.form ? wanted_ : other_; }
   Side& opposite(const Side& side) { return &side == &wanted_ ? other_ : wanted_; }
   [[nodiscard]] bool in_place(const Replica& replica, std::size_t form) const;
@@ -68,7 +75,15 @@ class ShardPlanner {
   void take(std::size_t index, Verb verb, std::size_t form);
   void fill();
   void add(Side& side);
-  void tend_the_rest();
+  void tend_the_rest(int publishable);
+
+  // In replacements.cpp: replicas that go for other reasons than their version.
+  void find_doomed();
+  [[nodiscard]] bool goes_first(const Replica& replica) const;
+  void remove_dropped();
+  void replace_doomed();
+  bool back_up(std::size_t index);
+  bool release(std::size_t index);
 
   const Shard& shard_;
   std::size_t index_;
@@ -82,8 +97,11 @@ class ShardPlanner {
   int pods_ = 0;         ///< All that count against surge.
   int wanted_pods_ = 0;  ///< Those of them that count against a canary's share.
   int surge_ = 0;        ///< How much of the surge budget this pass means to use.
+  int backups_ = 0;      ///< How many pods are there beside the one that they replace.
   int distance_ = 0;
   bool busy_ = false;
+  bool withholds_ = false;
+  std::vector<std::size_t> doomed_;
   std::vector<bool> taken_;
 };
 
