@@ -1,0 +1,12 @@
+#pragma once
+
+#include <keelson/core/json.h>
+
+namespace keelson::rollout::takeover {
+
+/// kube-sharding copies templates through Go's types, which add empty fields, drop zeros and
+/// rewrite quantities. Gives `copy` as `original` would spell it: equal to `original` if the two
+/// mean the same, and otherwise different only where they don't.
+Json respelled(const Json& copy, const Json& original);
+
+}  // namespace keelson::rollout::takeover
