@@ -148,6 +148,8 @@ void add_controllers(Manager& manager) {
   add_disruption_budgets(manager, feeds);
   add_evictions(manager, feeds);
   add_teardown(manager, feeds, services.routing);
+  add_finalizer_sweep(manager, feeds);
+  add_jobs(manager, feeds, services.routing, services.prober);
 }
 
 }  // namespace keelson::rollout

@@ -23,11 +23,17 @@ struct Preparation {
 };
 
 // Makes all that the spec needs before pods.
-Result<Preparation> prepare(Pass& pass, [[maybe_unused]] EventRecorder& events) {
+Result<Preparation> prepare(Pass& pass, EventRecorder& events) {
   const Spec& spec = pass.memory.spec;
   if (!spec.error.empty()) return Preparation{Obstacle{spec.error}};
   if (auto obstacle = KEELSON_TRY(admit_templates(pass))) return Preparation{obstacle};
   if (auto obstacle = KEELSON_TRY(record_payloads(pass))) return Preparation{obstacle};
+  // Shards that are in the ledger are ours already.
+  const auto known = [&](const ShardSpec& shard) { return pass.stored.sizes.contains(shard.key); };
+  if (!std::ranges::all_of(spec.shards, known) &&
+      !KEELSON_TRY(take_over(pass, gather(pass, spec), events))) {
+    return Preparation{.interrupted = true};
+  }
   KEELSON_TRY(maintain_sets(pass));
   KEELSON_TRY(extend_history(pass));
   return Preparation{};

@@ -35,8 +35,8 @@ BadReason bad_reason_of(const WorkerFacts& worker, const PodFacts& pod,
 
 Result<Next> WorkerMirror::reconcile(const Key& key, std::stop_token stop) {
   const Object worker = feeds_.workers.cache().get(key);
-  if (awaits_own_write(worker, key) || !worker || worker.label(manager_label) != manager_name ||
-      worker.metadata().deletion_timestamp()) {
+  if (awaits_own_write(worker, key) || !worker || is_lone_worker(worker) ||
+      worker.label(manager_label) != manager_name || worker.metadata().deletion_timestamp()) {
     return Next::done();
   }
   const auto set = feeds_.labelled_set(key.ns, worker.label(set_label).value_or(""));

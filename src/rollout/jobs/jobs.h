@@ -8,10 +8,14 @@
 
 namespace keelson::rollout {
 
+class Prober;
+class Routing;
+
 /// Whether the WorkerNode belongs to no RollingSet, and never did.
 bool is_lone_worker(const Object& worker);
 
 /// The controllers of CarbonJobs and of lone workers.
-void add_jobs(Manager& manager, const std::shared_ptr<const Feeds>& feeds);
+void add_jobs(Manager& manager, const std::shared_ptr<const Feeds>& feeds, const Routing& routing,
+              const std::shared_ptr<Prober>& prober);
 
 }  // namespace keelson::rollout
