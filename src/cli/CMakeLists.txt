@@ -23,6 +23,7 @@ keelson_library(cli
     progress_display.cpp
     progress_picture.cpp
     rollout.cpp
+    rollout_plan.cpp
     run.cpp
     sandbox.cpp
     table.cpp

@@ -124,8 +124,8 @@ Subcommand rollout_history_command() {
 
 Subcommand rollout_command() {
   return {.name = "rollout",
-          .summary = "Watch, pause and undo rollouts",
-          .subcommands = {rollout_status_command(), rollout_pause_command(true),
+          .summary = "Plan, watch, pause and undo rollouts",
+          .subcommands = {rollout_plan_command(), rollout_status_command(), rollout_pause_command(true),
                           rollout_pause_command(false), rollout_undo_command(),
                           rollout_history_command()}};
 }

@@ -1,1 +1,5 @@
-target_sources(keelson_rollout PRIVATE)
+target_sources(keelson_rollout PRIVATE
+  dry_runs.cpp
+  preview.cpp
+  rehearsal.cpp
+  situation.cpp)

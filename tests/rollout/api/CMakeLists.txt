@@ -3,6 +3,6 @@ keelson_test(rollout_api_parts_test LABEL rollout
   LIBRARIES keelson::rollout keelson::test_support)
 
 keelson_test(rollout_api_test LABEL rollout
-  SOURCES metrics_test.cpp operations_test.cpp
+  SOURCES metrics_test.cpp operations_test.cpp preview_test.cpp
   LIBRARIES rollout_fixture)
 add_dependencies(rollout_api_test rollout-api)
