@@ -62,8 +62,8 @@ TEST_F(Diagnosing, quick_checks_of_a_new_pod_do_not_lose_it_sooner) {
 }
 
 TEST_F(Diagnosing, an_awaited_acknowledgement_is_asked_for_soon_and_then_less_often) {
-  std::vector<Duration> waits;
-  for (int i = 0; i < 100; ++i) waits.push_back(answer(200, R"({"signature": "model-40"})"));
+  std::vector<Duration> waits(100);
+  for (Duration& wait : waits) wait = answer(200, R"({"signature": "model-40"})");
   EXPECT_LT(waits.front(), 100ms);
   EXPECT_TRUE(std::ranges::is_sorted(waits));
   EXPECT_EQ(waits.back(), 5s);
