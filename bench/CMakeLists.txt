@@ -18,6 +18,10 @@ set_tests_properties(cache_benchmark PROPERTIES LABELS cache TIMEOUT 300)
 add_dependencies(tests_cache cache-benchmark)
 
 keelson_program(rollout-benchmark
-  SOURCES rollout_benchmark.cpp rollout_trial.cpp
+  SOURCES rollout_benchmark.cpp rollout_trial.cpp scrape.cpp usage.cpp
   LIBRARIES keelson::sandbox keelson::capacity_observer fmt::fmt)
 add_dependencies(rollout-benchmark keelson)
+
+keelson_program(planner-benchmark SOURCES planner_benchmark.cpp
+  LIBRARIES keelson::rollout_plan keelson::core fmt::fmt)
+target_include_directories(planner-benchmark PRIVATE ${PROJECT_SOURCE_DIR}/src)

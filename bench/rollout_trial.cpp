@@ -1,6 +1,6 @@
 #include "rollout_trial.h"
 
-#include <ctime>
+#include <algorithm>
 #include <filesystem>
 #include <iostream>
 
@@ -13,6 +13,7 @@
 
 #include "support/capacity_observer.h"
 #include "support/deployment.h"
+#include "usage.h"
 
 namespace keelson::bench {
 namespace {
@@ -23,13 +24,13 @@ using sandbox::Component;
 const Resource shard_groups{"carbon.taobao.com", "v1", "ShardGroup", "shardgroups"};
 const Resource deployments{"apps", "v1", "Deployment", "deployments"};
 
-Result<Duration> cpu_time(int pid) {
-  clockid_t clock{};
-  timespec used{};
-  if (pid == 0 || clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0) {
-    return fail(Code::unavailable, "a process that was being measured has ended");
-  }
-  return std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec);
+Duration from_seconds(double seconds) {
+  return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(seconds));
+}
+
+// Room for twice the pods, however far they surge.
+int node_count(const RolloutSettings& settings) {
+  return 3 + 2 * settings.shards * settings.replicas / sandbox::NodeOptions::pods_per_node;
 }
 
 test::Promise promise_for(const RolloutSettings& settings) {
@@ -41,18 +42,26 @@ test::Promise promise_for(const RolloutSettings& settings) {
 }
 
 /// The same pods either way.
-std::vector<Write> deploy_writes(Roller roller, const std::string& ns, const test::Promise& promise,
-                                 const std::string& image) {
+std::vector<Write> deploy_writes(Roller roller, const std::string& ns,
+                                 const RolloutSettings& settings, const std::string& image) {
+  const test::Promise promise = promise_for(settings);
   Json group;
   group["metadata"]["name"] = "index";
-  group["spec"] = Json::object({{"latestPercent", 100},
+  group["spec"] = Json::object({{"latestPercent", settings.share},
                                 {"maxUnavailable", to_json(promise.max_unavailable)},
                                 {"maxSurge", to_json(promise.max_surge)},
                                 {"minReadySeconds", 0},
                                 {"drainDelaySeconds", 0}});
   std::vector<Write> writes;
   for (const auto& [shard, size] : promise.shards) {
-    const Json deployment = shard_deployment(shard, size, image, promise);
+    Json deployment = shard_deployment(shard, size, image, promise);
+    Json& pod = deployment["spec"]["template"]["spec"];
+    if (settings.replace != 0) {
+      pod["containers"][0]["env"].push_back(Json::object({{"name", "IMAGE"}, {"value", image}}));
+    }
+    if (settings.scheduler == 0) {
+      pod["nodeName"] = fmt::format("node-{}", 1 + std::ssize(writes) % node_count(settings));
+    }
     group["spec"]["shardTemplates"][shard]["shardSpec"] =
         Json::object({{"replicas", size}, {"template", deployment["spec"]["template"]}});
     writes.push_back(Write::apply(deployments, ns, deployment));
@@ -72,20 +81,24 @@ class RolloutBench {
   Result<RolloutTrial> run(const RolloutSettings& settings) {
     if (roller_ == Roller::keelson) KEELSON_TRY(start_keelson());
     // One pod first, so that no start-up is counted.
-    const test::Promise tiny = promise_for({.shards = 1, .replicas = 1});
-    KEELSON_TRY(deploy("kube-public", tiny, "index:1",
-                       {client_, {.ns = "kube-public", .shard_label = "shard", .promise = tiny}}));
+    const RolloutSettings tiny{
+        .shards = 1, .replicas = 1, .settled_seconds = 1, .scheduler = settings.scheduler};
+    test::CapacityObserver warm_up(
+        client_, {.ns = "kube-public", .shard_label = "shard", .promise = promise_for(tiny)});
+    KEELSON_TRY(deploy("kube-public", tiny, "index:1", warm_up));
 
     const test::Promise promise = promise_for(settings);
     test::CapacityObserver observer(client_,
                                     {.ns = "default", .shard_label = "shard", .promise = promise});
     RolloutTrial trial;
     std::cerr << "  creating\n";
-    trial.create = KEELSON_TRY(deploy("default", promise, "index:1", observer));
+    RolloutSettings whole = settings;
+    whole.share = 100;
+    trial.create = KEELSON_TRY(deploy("default", whole, "index:1", observer));
     observer.start_over();
     const std::size_t pods = observer.report().uids.size();
     std::cerr << "  rolling\n";
-    trial.roll = KEELSON_TRY(deploy("default", promise, "index:2", observer));
+    trial.roll = KEELSON_TRY(deploy("default", settings, "index:2", observer));
 
     const sandbox::AuditLog log = cluster_.audit_log().from_now();
     KEELSON_TRY(pause(std::chrono::seconds(settings.settled_seconds)));
@@ -108,9 +121,19 @@ class RolloutBench {
                     {{"KUBECONFIG", cluster_.kubeconfig(sandbox::users::keelson)}}};
     const Output installed = KEELSON_TRY(run_process(command, {}, stop_));
     if (!installed.status.ok()) return fail(Code::unknown, "keelson install: " + installed.err);
-    command.arguments = {"run"};
+    command.arguments = {"run", "--address", "127.0.0.1:0"};
     keelson_ = KEELSON_TRY(Process::start(command, keelson_log()));
-    return {};
+    for (int attempt = 0; attempt < 600; ++attempt) {
+      KEELSON_TRY(pause(100ms));
+      const std::string said = read_file(keelson_log()).value_or("");
+      constexpr std::string_view origin = "http://127.0.0.1:";
+      const std::size_t start = said.find(origin);
+      if (start == std::string::npos) continue;
+      const std::size_t end = said.find_first_not_of("0123456789", start + origin.size());
+      metrics_url_ = said.substr(start, end - start) + "/metrics";
+      return {};
+    }
+    return fail(Code::timeout, "keelson run has not said where it serves its metrics");
   }
 
   [[nodiscard]] sandbox::WriteFilter controller_writes() const {
@@ -128,45 +151,77 @@ class RolloutBench {
     return cluster_.check();
   }
 
-  /// The CPU time so far.
+  /// What has been used so far.
   Result<PhaseCost> read_meters() const {
     const int controller = keelson_ ? keelson_->pid() : cluster_.pid(Component::controller_manager);
-    const Duration own = KEELSON_TRY(cpu_time(controller));
-    const Duration server = KEELSON_TRY(cpu_time(cluster_.pid(Component::api_server)));
-    const Duration storage = KEELSON_TRY(cpu_time(cluster_.pid(Component::etcd)));
-    return PhaseCost{.controller_cpu = own, .server_cpu = server + storage};
+    const Usage own = KEELSON_TRY(usage_of(controller));
+    const Usage server = KEELSON_TRY(usage_of(cluster_.pid(Component::api_server)));
+    const Usage storage = KEELSON_TRY(usage_of(cluster_.pid(Component::etcd)));
+    PhaseCost used{.controller_cpu = from_seconds(own.cpu),
+                   .server_cpu = from_seconds(server.cpu + storage.cpu),
+                   .resident = own.resident,
+                   .peak = own.peak};
+    if (keelson_) {
+      used.reactions =
+          KEELSON_TRY(scrape_histogram(metrics_url_, "keelson_rollout_reaction_seconds"));
+    }
+    return used;
+  }
+
+  /// Waits until the settings' share of each shard is ready on the image, with no pod to spare.
+  template <class Wait>
+  static Result<> await_pods(const RolloutSettings& settings, const std::string& image,
+                             test::CapacityObserver& observer, const Wait& wait_for) {
+    const std::string version = "docker.io/library/" + image;
+    if (settings.share == 100) {
+      while (!observer.complete(version)) KEELSON_TRY(wait_for(20ms));
+      return {};
+    }
+    const auto has_its_share = [&](const auto& shard) {
+      const auto ready = shard.second.find(version);
+      return ready != shard.second.end() && ready->second >= settings.rolled_in_shard();
+    };
+    // A report lists the pods, which is too dear to do until they have moved and settled again.
+    for (int poll = 0; poll < 1000 && observer.complete(); ++poll) KEELSON_TRY(wait_for(20ms));
+    while (!observer.complete() || !std::ranges::all_of(observer.report().ready, has_its_share)) {
+      KEELSON_TRY(wait_for(500ms));
+    }
+    return {};
   }
 
   /// The time ends when the pods are as wanted. CPU and writes go on until the controller is quiet.
-  Result<PhaseCost> deploy(const std::string& ns, const test::Promise& promise,
-                           const std::string& image, const test::CapacityObserver& observer) {
+  Result<PhaseCost> deploy(const std::string& ns, const RolloutSettings& settings,
+                           const std::string& image, test::CapacityObserver& observer) {
     const Clock& clock = Clock::system();
     const sandbox::AuditLog log = cluster_.audit_log().from_now();
     const PhaseCost before = KEELSON_TRY(read_meters());
     const Instant started = clock.now();
     const auto wait_for = [&](Duration duration) -> Result<> {
-      if (clock.now() - started > 15min) return fail(Code::timeout, "not settled in 15 minutes");
+      if (clock.now() - started > 30min) return fail(Code::timeout, "not settled in 30 minutes");
       return pause(duration);
     };
 
-    for (const auto& sent : client_.send_all(deploy_writes(roller_, ns, promise, image))) {
+    for (const auto& sent : client_.send_all(deploy_writes(roller_, ns, settings, image))) {
       KEELSON_TRY(sent);
     }
-    while (!observer.complete("docker.io/library/" + image)) KEELSON_TRY(wait_for(20ms));
+    KEELSON_TRY(await_pods(settings, image, observer, wait_for));
     const Duration time = clock.now() - started;
     for (bool quiet = false; !quiet;) {
       const sandbox::AuditLog latest = log.from_now();
-      KEELSON_TRY(wait_for(2s));
+      // Keelson may hold a shard's counts back for five seconds.
+      KEELSON_TRY(wait_for(std::chrono::seconds(std::min(settings.settled_seconds, 6))));
       quiet = KEELSON_TRY(latest.count(controller_writes())) == 0;
     }
 
-    const PhaseCost after = KEELSON_TRY(read_meters());
-    PhaseCost cost{time, after.controller_cpu - before.controller_cpu,
-                   after.server_cpu - before.server_cpu};
+    PhaseCost cost = KEELSON_TRY(read_meters());
+    cost.time = time;
+    cost.controller_cpu -= before.controller_cpu;
+    cost.server_cpu -= before.server_cpu;
+    cost.reactions = cost.reactions.since(before.reactions);
     const sandbox::WriteFilter own = controller_writes();
     for (const auto& write : KEELSON_TRY(log.writes({.except_resource = "leases"}))) {
       ++cost.all_writes;
-      if (own.matches(write)) ++cost.writes[write.verb + " " + write.resource];
+      ++(own.matches(write) ? cost.writes : cost.others_writes)[write.verb + " " + write.resource];
     }
     return cost;
   }
@@ -176,15 +231,17 @@ class RolloutBench {
   Client client_;
   std::stop_token stop_;
   std::optional<Process> keelson_;
+  std::string metrics_url_;
 };
 
 }  // namespace
 
 Result<RolloutTrial> run_rollout_trial(Roller roller, const RolloutSettings& settings,
                                        const std::stop_token& stop) {
-  // Room for twice the pods, however far they surge.
-  auto options = sandbox::ClusterOptions::complete(3 + 2 * settings.shards * settings.replicas /
-                                                           sandbox::NodeOptions::pods_per_node);
+  auto options = sandbox::ClusterOptions::complete(node_count(settings));
+  options.scheduler = settings.scheduler != 0;
+  // Keelson needs the controller manager only to collect garbage.
+  options.controller_manager = options.scheduler || settings.peer != 0 || settings.replace != 0;
   options.nodes.start_delay = std::chrono::milliseconds(settings.start_delay_ms);
   sandbox::Cluster cluster = KEELSON_TRY(sandbox::Cluster::start(options, stop));
   Client client = KEELSON_TRY(cluster.client());

@@ -8,6 +8,8 @@
 #include <keelson/core/result.h>
 #include <keelson/core/time.h>
 
+#include "scrape.h"
+
 namespace keelson::bench {
 
 struct RolloutSettings {
@@ -17,6 +19,13 @@ struct RolloutSettings {
   int max_surge = 10;
   int start_delay_ms = 1000;
   int settled_seconds = 15;
+  int share = 100;  ///< The percentage of the replicas that get the new image.
+  // These are 0 or 1.
+  int replace = 0;    ///< The change is one that can't be made in place.
+  int peer = 1;       ///< Deployments are measured too.
+  int scheduler = 1;  ///< Without it, each shard's template names a node.
+
+  [[nodiscard]] int rolled_in_shard() const { return (replicas * share + 99) / 100; }
 };
 
 /// What it took to bring every replica to one image.
@@ -25,7 +34,17 @@ struct PhaseCost {
   Duration controller_cpu{};
   Duration server_cpu{};                      ///< kube-apiserver and etcd.
   std::map<std::string, std::size_t> writes;  ///< The controller's, by `verb resource`.
-  std::size_t all_writes = 0;                 ///< Everyone's.
+  std::map<std::string, std::size_t> others_writes;
+  std::size_t all_writes = 0;  ///< Everyone's.
+  double resident = 0;         ///< The controller's memory at the end, in bytes.
+  double peak = 0;             ///< The most since it started.
+  Buckets reactions;           ///< Keelson's, in seconds.
+
+  [[nodiscard]] std::size_t own_writes() const {
+    std::size_t sum = 0;
+    for (const auto& [kind, count] : writes) sum += count;
+    return sum;
+  }
 };
 
 struct RolloutTrial {
