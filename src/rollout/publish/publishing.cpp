@@ -1,6 +1,7 @@
 // The ServicePublisher controller.
 
 #include <algorithm>
+#include <tuple>
 #include <unordered_set>
 
 #include <keelson/core/text.h>
@@ -12,7 +13,7 @@ namespace keelson::rollout::publish {
 namespace {
 
 // `ips` changes with each pod, and is long.
-constexpr std::chrono::seconds status_interval{5};
+constexpr std::chrono::seconds status_interval{2};
 constexpr std::chrono::seconds longest_retry{10};
 
 // What is kept of one publisher between reconciles.
@@ -194,6 +195,18 @@ class Publishing {
   std::map<Key, Session> sessions_;
 };
 
+// Covers all that `decide` and `has_withdrawn` read.
+bool changes_standing(const core::v1::Pod& before, const core::v1::Pod& after) {
+  if (!before || !after) return true;
+  const auto essence = [](const core::v1::Pod& pod) {
+    const PodFacts facts = PodFacts::of(pod);
+    return std::tuple(facts.routable(), facts.gate, facts.since, facts.run, facts.ip,
+                      facts.owner_uid);
+  };
+  return essence(before) != essence(after) ||
+         !std::ranges::equal(before.metadata().labels(), after.metadata().labels());
+}
+
 std::vector<Key> publishers_of_pod(const Directory& directory, const Object& pod) {
   const Publishers publishers(directory.publishers.list(pod.ns()));
   std::vector<Key> keys;
@@ -244,9 +257,9 @@ void add_publishing(Manager& manager, const std::shared_ptr<Directory>& director
       .watches(
           feeds.pods.cache(),
           [directory](const Object& pod) { return publishers_of_pod(*directory, pod); },
-          [directory](const Object& before, const Object& after) {
+          [directory](const core::v1::Pod& before, const core::v1::Pod& after) {
             if (!after) directory->selection.forget(before.uid());
-            return directory->publisher_cache.size() > 0;
+            return directory->publisher_cache.size() > 0 && changes_standing(before, after);
           })
       .watches(directory->ours.slices,
                [](const Object& slice) -> std::vector<Key> {
