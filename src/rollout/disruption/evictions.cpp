@@ -19,6 +19,9 @@ namespace {
 
 using core::v1::Pod;
 
+// On a lone worker, the UID of the pod that `reclaim` was set for: the flag itself doesn't last.
+constexpr std::string_view evicted_annotation = "keelson.dev/evicted-pod";
+
 constexpr std::string_view state_releasing = "Releasing";
 constexpr std::string_view state_gone = "Gone";
 constexpr std::string_view state_not_found = "NotFound";
@@ -30,6 +33,12 @@ Json unmatched(std::string_view id, const std::string& message) {
 // What an entry waits for: its worker or, where the worker stays and gets a new pod, the old pod.
 std::string_view awaited_uid(const Json& entry) {
   return entry["podUid"].string_or(entry["uid"].string_or());
+}
+
+// A pod that has done its work stays, and is never replaced.
+bool is_at_work(const Object& worker_or_pod, std::string_view uid) {
+  const Pod pod(worker_or_pod);
+  return worker_or_pod.uid() == uid && pod.status().phase() != "Succeeded";
 }
 
 Json eviction_status(const Document& eviction, Json entries, Time now) {
@@ -172,19 +181,22 @@ class Evictions {
     const bool lone = entry.contains("podUid");
     const Key worker_key{ns, std::string(entry["name"].string_or())};
     const Key key = lone ? Key{ns, std::string(entry["podName"].string_or())} : worker_key;
-    const Shared<WorkerFacts> worker = feeds_->workers.get(worker_key);
-    const bool same_worker = worker && entry["uid"] == worker->uid;
-    const bool asked = same_worker && (lone ? worker->reclaim : worker->releasing);
-    const Shared<Stamp> cached = lone ? Shared<Stamp>(feeds_->pods.get(key)) : worker;
-    const bool in_cache = cached && cached->uid == awaited_uid(entry);
+    const std::string_view uid = awaited_uid(entry);
+    const Object worker = feeds_->workers.cache().get(worker_key);
+    const WorkerFacts facts = WorkerFacts::of(worker);
+    const bool same_worker = entry["uid"] == facts.uid;
+    const bool asked =
+        same_worker && (lone ? worker.annotation(evicted_annotation) == uid : facts.releasing);
+    const bool in_cache = is_at_work(lone ? feeds_->pods.cache().get(key) : worker, uid);
     if (asked && in_cache) return true;
 
     const Object live = KEELSON_TRY(find(lone ? Pod::resource() : worker_nodes(), key, stop));
-    if (live.uid() != awaited_uid(entry)) return false;
-    cache_behind = cache_behind || !in_cache || !asked;
+    if (!is_at_work(live, uid)) return false;
+    cache_behind = true;
     if (!same_worker || asked || live.metadata().deletion_timestamp()) return true;
-    Json patch = writes::if_unchanged(*worker);
+    Json patch = writes::if_unchanged(facts);
     patch["spec"][lone ? "reclaim" : "releasing"] = true;
+    if (lone) patch["metadata"]["annotations"][evicted_annotation] = uid;
     KEELSON_TRY(send(Write::patch(worker_nodes(), worker_key, Patch::merge(patch)), stop));
     return true;
   }
@@ -234,8 +246,7 @@ void add_evictions(Manager& manager, const std::shared_ptr<const Feeds>& feeds) 
   manager.controller("workernodeeviction")
       .reconciles(evictions->cache())
       .watches(feeds->workers.cache(), awaiting)
-      .watches(feeds->pods.cache(), awaiting,
-               [](const Object& /*before*/, const Object& after) { return !after; })
+      .watches(feeds->pods.cache(), awaiting)
       .run([evictions](const Key& key, const std::stop_token& stop) {
         return evictions->reconcile(key, stop);
       });

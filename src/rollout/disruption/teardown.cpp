@@ -1,4 +1,4 @@
-// The finalizer of groups and sets. A group deletes its sets, and a set drains its pods.
+// Takes down what is being deleted. A group deletes its sets, and a set drains its pods.
 
 #include <algorithm>
 #include <map>
@@ -11,6 +11,7 @@
 
 #include "departure.h"
 #include "disruption.h"
+#include "finalizer.h"
 #include "knowledge.h"
 #include "publish/routing.h"
 #include "writes.h"
@@ -21,36 +22,9 @@ namespace {
 
 using core::v1::Pod;
 
-// kube-sharding's, which nobody else is left to remove.
-constexpr std::string_view inherited_finalizer = "smoothDeletion";
-constexpr std::string_view inherited_pod_finalizer = "protection-delete.pod.c2/service";
-
 // For what sends no event here: a node that is lost, or a cache that is behind.
 constexpr std::chrono::seconds recheck_interval{2};
 constexpr std::chrono::seconds silent_wait{30};
-
-bool holds(const Document& object, std::string_view finalizer) {
-  const Json::Items& all = object.json["metadata"]["finalizers"].items();
-  return std::ranges::find(all, Json(finalizer)) != all.end();
-}
-
-bool is_held_by_us(const Document& object) {
-  return holds(object, drain_finalizer) || holds(object, inherited_finalizer);
-}
-
-// Ours is added to what lives, and taken from what is being deleted.
-Write change_finalizers(const Resource& resource, const Document& object) {
-  Json patch = writes::if_unchanged(object);
-  Json& all = patch["metadata"]["finalizers"] = object.json["metadata"]["finalizers"];
-  if (object.terminating) {
-    std::erase_if(all.edit_items(), [](const Json& each) {
-      return each == drain_finalizer || each == inherited_finalizer;
-    });
-  } else {
-    all.push_back(drain_finalizer);
-  }
-  return Write::patch(resource, object.key, Patch::merge(std::move(patch)));
-}
 
 // What is kept of a set that is being deleted. A new process starts the delays over, which is safe.
 struct Dismantling {
@@ -78,7 +52,8 @@ class Teardown {
 
   Result<Next> reconcile_group(const Key& key, const std::stop_token& stop) const {
     const Shared<Document> group = feeds_->groups.get(key);
-    if (!group || !needs_teardown(*group)) return settle(shard_groups(), group.get(), stop);
+    if (!group || !needs_teardown(*group))
+      return settle_finalizers(client_, shard_groups(), group.get(), stop);
 
     std::vector<Write> deletes;
     bool any = false;
@@ -90,19 +65,19 @@ class Teardown {
         deletes.push_back(writes::delete_unchanged(rolling_sets(), *set));
       }
     }
-    KEELSON_TRY(send(deletes, stop));
+    KEELSON_TRY(send_unless_outdated(client_, deletes, stop));
     if (any) return Next::done();
-    if (!KEELSON_TRY(owned(rolling_sets(), group_label, *group, stop)).empty()) {
+    if (!KEELSON_TRY(list_owned(client_, rolling_sets(), group_label, *group, stop)).empty()) {
       return Next::after(recheck_interval);
     }
-    return settle(shard_groups(), group.get(), stop);
+    return settle_finalizers(client_, shard_groups(), group.get(), stop);
   }
 
   Result<Next> reconcile_set(const Key& key, const std::stop_token& stop) {
     const Shared<Document> set = feeds_->sets.get(key);
     if (!set || !needs_teardown(*set)) {
       forget(key);
-      return settle(rolling_sets(), set.get(), stop);
+      return settle_finalizers(client_, rolling_sets(), set.get(), stop);
     }
     Dismantling& state = state_of(key);
     if (state.uid != set->uid) {
@@ -117,23 +92,10 @@ class Teardown {
     }
     if (const auto wait = KEELSON_TRY(drain(*set, state, stop))) return Next::after(*wait);
     if (!KEELSON_TRY(delete_workers(*set, state, stop))) return Next::after(recheck_interval);
-    return settle(rolling_sets(), set.get(), stop);
+    return settle_finalizers(client_, rolling_sets(), set.get(), stop);
   }
 
  private:
-  static bool needs_teardown(const Document& object) {
-    return object.terminating && is_held_by_us(object) && !holds(object, "orphan");
-  }
-
-  Result<Next> settle(const Resource& resource, const Document* object,
-                      const std::stop_token& stop) const {
-    if (object != nullptr &&
-        (object->terminating ? is_held_by_us(*object) : !holds(*object, drain_finalizer))) {
-      KEELSON_TRY(send({change_finalizers(resource, *object)}, stop));
-    }
-    return Next::done();
-  }
-
   // Gives how long to wait, if any pod is left to wait for.
   Result<std::optional<Duration>> drain(const Document& set, Dismantling& state,
                                         const std::stop_token& stop) {
@@ -174,7 +136,7 @@ class Teardown {
                           ? writes::set_gate(*pod, Gate::draining, clock_.wall())
                           : writes::delete_unchanged(Pod::resource(), *pod));
     }
-    const Result<> sent = send(steps, stop);
+    const Result<> sent = send_unless_outdated(client_, steps, stop);
     if (sent) return wait;
     for (auto& [uid, own] : state.pods) own.written = 0;
     return fail(sent.error());
@@ -202,7 +164,7 @@ class Teardown {
   Result<bool> delete_workers(const Document& set, Dismantling& state,
                               const std::stop_token& stop) const {
     const std::vector<Object> workers = KEELSON_TRY(read_workers(set, state, stop));
-    const List<> pods = KEELSON_TRY(labelled(Pod::resource(), set_label, set, stop));
+    const List<> pods = KEELSON_TRY(list_labelled(client_, Pod::resource(), set_label, set, stop));
     for (const Object& pod : pods.items) {
       if (state.workers.contains(owner_family(pod)) && !is_deleting(pod)) return false;
     }
@@ -214,42 +176,17 @@ class Teardown {
       deletes.push_back(
           Write::remove(worker_nodes(), worker.key(), {.uid = std::string(worker.uid())}));
     }
-    KEELSON_TRY(send(deletes, stop));
+    KEELSON_TRY(send_unless_outdated(client_, deletes, stop));
     return true;
   }
 
   Result<std::vector<Object>> read_workers(const Document& set, Dismantling& state,
                                            const std::stop_token& stop) const {
-    std::vector<Object> workers = KEELSON_TRY(owned(worker_nodes(), set_label, set, stop));
+    std::vector<Object> workers =
+        KEELSON_TRY(list_owned(client_, worker_nodes(), set_label, set, stop));
     state.workers.clear();
     for (const Object& worker : workers) state.workers.emplace(worker.uid());
     return workers;
-  }
-
-  Result<List<>> labelled(const Resource& resource, std::string_view label, const Document& owner,
-                          const std::stop_token& stop) const {
-    return client_.list(resource, owner.key.ns,
-                        {.label_selector = fmt::format("{}={}", label, label_value(owner.key.name)),
-                         .metadata_only = true},
-                        stop);
-  }
-
-  Result<std::vector<Object>> owned(const Resource& resource, std::string_view label,
-                                    const Document& owner, const std::stop_token& stop) const {
-    std::vector<Object> found = KEELSON_TRY(labelled(resource, label, owner, stop)).items;
-    std::erase_if(found, [&](const Object& each) { return owner_family(each) != owner.uid; });
-    return found;
-  }
-
-  // An object that has changed or gone brings another reconcile by itself.
-  Result<> send(const std::vector<Write>& all, const std::stop_token& stop) const {
-    for (const Result<Object>& answer : client_.send_all(all, {.concurrency = 64}, stop)) {
-      if (!answer && !failed_with(answer, Code::conflict) &&
-          !failed_with(answer, Code::not_found)) {
-        return fail(answer.error());
-      }
-    }
-    return {};
   }
 
   Dismantling& state_of(const Key& set) {
@@ -275,6 +212,12 @@ bool concerns_finalizer(const Object& /*before*/, const Object& after) {
   return !after || is_deleting(after) || !has_finalizer(after, drain_finalizer);
 }
 
+// After a long outage the usual back-off would hold a deletion for as long again.
+Result<Next> retried_soon(Result<Next> next, const Controller& controller, const Key& key) {
+  if (!next) controller.enqueue_after(key, std::chrono::seconds(10));
+  return next;
+}
+
 std::vector<Key> if_terminating(const Shared<Document>& object) {
   return object && object->terminating ? std::vector{object->key} : std::vector<Key>();
 }
@@ -286,28 +229,29 @@ void add_teardown(Manager& manager, const std::shared_ptr<const Feeds>& feeds,
                   const Routing& routing) {
   using disruption::if_terminating;
   const auto teardown = std::make_shared<disruption::Teardown>(manager, feeds, routing);
-  manager.controller("shardgroup-teardown")
-      .reconciles(feeds->groups.cache(), disruption::concerns_finalizer)
+  ControllerBuilder groups = manager.controller("shardgroup-teardown");
+  groups.reconciles(feeds->groups.cache(), disruption::concerns_finalizer)
       .watches(feeds->sets.cache(),
                [feeds](const Object& set) {
                  const std::string group = controller_of(set).value_or(Owner()).name;
                  return if_terminating(feeds->groups.get({std::string(set.ns()), group}));
                })
-      .run([teardown](const Key& key, const std::stop_token& stop) {
-        return teardown->reconcile_group(key, stop);
+      .run([teardown, self = groups.handle()](const Key& key, const std::stop_token& stop) {
+        return disruption::retried_soon(teardown->reconcile_group(key, stop), self, key);
       });
 
-  const Controller sets = manager.controller("rollingset-teardown")
-                              .reconciles(feeds->sets.cache(), disruption::concerns_finalizer)
-                              .watches(feeds->pods.cache(),
-                                       [feeds](const Object& pod) {
-                                         return if_terminating(feeds->labelled_set(
-                                             pod.ns(), pod.label(set_label).value_or("")));
-                                       })
-                              .workers(2)
-                              .run([teardown](const Key& key, const std::stop_token& stop) {
-                                return teardown->reconcile_set(key, stop);
-                              });
+  ControllerBuilder builder = manager.controller("rollingset-teardown");
+  const Controller sets = builder.handle();
+  builder.reconciles(feeds->sets.cache(), disruption::concerns_finalizer)
+      .watches(
+          feeds->pods.cache(),
+          [feeds](const Object& pod) {
+            return if_terminating(feeds->labelled_set(pod.ns(), pod.label(set_label).value_or("")));
+          })
+      .workers(2)
+      .run([teardown, sets](const Key& key, const std::stop_token& stop) {
+        return disruption::retried_soon(teardown->reconcile_set(key, stop), sets, key);
+      });
   routing.on_change([feeds, sets](const Key& key) {
     const Shared<PodFacts> pod = feeds->pods.get(key);
     if (!pod || pod->routable()) return;
