@@ -28,6 +28,19 @@ class Deletion : public RoutedTest {
     must(test::client().send(Write::remove(resource, {ns(), name}, {.propagation = propagation})));
   }
 
+  // In a kind's first half minute the collector may not know it, and then orphans nothing.
+  void await_garbage_collector() const {
+    kubectl({"create", "-f", "-"}, R"(
+apiVersion: carbon.taobao.com/v1
+kind: ServicePublisher
+metadata:
+  name: probe
+  ownerReferences: [{apiVersion: carbon.taobao.com/v1, kind: ShardGroup, name: none, uid: none}]
+spec: {}
+)");
+    ASSERT_TRUE(eventually([&] { return fetch(service_publishers(), "probe").is_null(); }));
+  }
+
   bool is_all_gone() const {
     return read().is_null() && all(rolling_sets()).empty() && all(worker_nodes()).empty();
   }
@@ -85,6 +98,7 @@ TEST_F(Deletion, a_removed_shard_drains_and_so_does_the_rest_though_the_controll
 }
 
 TEST_F(Deletion, orphaning_keeps_the_pods_serving_and_published) {
+  await_garbage_collector();
   Json manifest = group_manifest({{"a", 2}, {"b", 1}});
   manifest["metadata"]["labels"]["app"] = "search";
   deploy_published(manifest, Json::object({{"selector", Json::object({{"app", "search"}})}}));
@@ -101,6 +115,7 @@ TEST_F(Deletion, orphaning_keeps_the_pods_serving_and_published) {
 
 // What a controller sees that comes late to an orphaning: only the workers show that it was one.
 TEST_F(Deletion, orphans_are_spared_though_the_cache_still_shows_their_owner) {
+  await_garbage_collector();
   deploy_published(group_manifest({{"a", 2}}));
   remove(shard_groups(), "g", Propagation::orphan);
   ASSERT_TRUE(eventually([&] { return read().is_null(); }));
