@@ -127,8 +127,8 @@ class Judge {
     }
     if (part.dead) return {Kind::dead, "has failed its health checks for lostTimeout"};
     // If no replica of its version has come up while others have, another pod would fare no better.
-    const bool suspect_version = !proven_.empty() && !proven_.contains(replica.form) &&
-                                 pod.stage == Stage::starting;
+    const bool suspect_version =
+        !proven_.empty() && !proven_.contains(replica.form) && pod.stage == Stage::starting;
     const auto deadline = deadline_of(pod, policy_, part.healthy);
     if (deadline && !suspect_version && timers_.reached(deadline->time)) {
       return {Kind::broken, std::string(deadline->why), pod.node.empty()};
@@ -192,7 +192,7 @@ class Judge {
       backup.fate = Fate::dropped;
       return;
     }
-    backup.relieves = original.ready;
+
     bool due = failed || backup.available;
     if (due && !failed && ailments[old_index].kind == Kind::dead) {
       due = timers_.reached(heir.pod->since + spec_.timing.min_ready + policy_.keep_dead);
@@ -208,12 +208,13 @@ class Judge {
     if (replica.fate != Fate::stays) return;
     if (const std::string refusal = admit(member, ailment); !refusal.empty()) {
       const Part& part = *ailment.part;
-      member.unrecovered = fmt::format("{} {}, and stays: {}",
-                                       part.pod ? "pod " + part.pod->key.name
-                                                : "the pod of " + part.worker->key.name,
-                                       ailment.why, refusal);
+      member.unrecovered = fmt::format(
+          "{} {}, and stays: {}",
+          part.pod ? "pod " + part.pod->key.name : "the pod of " + part.worker->key.name,
+          ailment.why, refusal);
       if (intact(member)) return;
-      if (!is_live(replica)) replica = {.form = replica.form, .stage = Stage::dead, .stoppable = true};
+      if (!is_live(replica))
+        replica = {.form = replica.form, .stage = Stage::dead, .stoppable = true};
       replica.unfit = replica.fixed = true;
     } else if (intact(member)) {
       const bool first = ailment.goes_first || policy_.strategy == Strategy::direct_release ||
@@ -252,10 +253,9 @@ class Judge {
     const bool blames_node = pod && !pod->terminating;
     entries_.push_back({found_.spec->key, member.worker->uid, std::string(member.template_id),
                         member.ordinal, blames_node ? pod->node : "", now, dead});
-    survey_.notices.push_back({"Recovering",
-                               fmt::format("the pod of {} {}", ailment.part->worker->key.name,
-                                           ailment.why),
-                               true});
+    survey_.notices.push_back(
+        {"Recovering", fmt::format("the pod of {} {}", ailment.part->worker->key.name, ailment.why),
+         true});
     return {};
   }
 
@@ -294,8 +294,8 @@ class Judge {
 
 }  // namespace
 
-void judge_fates(Survey& survey, const Spec& spec, const Ledger& stored,
-                 const Surroundings& around, Timers& timers) {
+void judge_fates(Survey& survey, const Spec& spec, const Ledger& stored, const Surroundings& around,
+                 Timers& timers) {
   Judge(survey, spec, stored, around, timers).run();
 }
 

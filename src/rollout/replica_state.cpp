@@ -74,7 +74,7 @@ Replica ReplicaReader::read_part(Part& part, Member& member) {
     part.dead = health->state == Health::State::dead;
     // Once its containers are back, it must prove again that it has its data.
     replica.unfit = health->fails() || !pod.containers_ready;
-    if (health->fails()) member.waits_for = fmt::format("{}: {}", pod.key.name, health->problem);
+    if (!health->problem.empty()) member.waits_for = fmt::format("{}: {}", pod.key.name, health->problem);
   }
   if (pod.stage != Stage::open) {
     read_closed(pod, applied, replica, member);
@@ -121,7 +121,7 @@ void ReplicaReader::read_closed(const PodFacts& pod, bool applied, Replica& repl
   replica.stoppable = noticed;
   replica.can_open = noticed && applied && pod.containers_ready && !replica.unreachable;
   if (pod.restart->resize != Resize::done) member.activity = "being resized";
-  if (pod.restart->resize == Resize::unsent && !replica.fixed) {
+  if (!replica.fixed && timers_.resize_due(pod)) {
     member.for_each_part([&](const Part& part) {
       if (part.pod.get() == &pod) shard_.chores.push_back({Chore::Kind::resize, part.pod});
     });

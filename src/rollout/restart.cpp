@@ -1,5 +1,6 @@
 #include "restart.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include <keelson/core/quantity.h>
@@ -58,8 +59,15 @@ bool has_amounts(const Json& containers, const Json& wanted, bool rounded) {
   return true;
 }
 
-Resize resize_of(const core::v1::Pod& pod, const Json& wanted) {
-  const Json json = pod.json().value_or(Json());
+bool lowers_memory_limit(const Json& containers, const Json& wanted) {
+  return std::ranges::any_of(containers.items(), [&](const Json& container) {
+    const auto is = Quantity::from_json(container["resources"]["limits"]["memory"]);
+    const auto will = Quantity::from_json(wanted[container["name"].string_or()]["limits"]["memory"]);
+    return is && will && *will < *is;
+  });
+}
+
+Resize resize_of(const Json& json, const Json& wanted) {
   if (!has_amounts(json["spec"]["containers"], wanted, false)) return Resize::unsent;
   bool under_way = !has_amounts(json["status"]["containerStatuses"], wanted, true);
   for (const Json& condition : json["status"]["conditions"].items()) {
@@ -67,7 +75,7 @@ Resize resize_of(const core::v1::Pod& pod, const Json& wanted) {
     const bool pending = condition["type"] == "PodResizePending";
     under_way = under_way || pending || condition["type"] == "PodResizeInProgress";
     const std::int64_t about = condition["observedGeneration"].int_or();
-    if (pending && (about == 0 || about >= pod.metadata().generation())) {
+    if (pending && (about == 0 || about >= json["metadata"]["generation"].int_or())) {
       return condition["reason"] == "Infeasible" ? Resize::infeasible : Resize::deferred;
     }
   }
@@ -111,7 +119,11 @@ Restart Restart::of(const core::v1::Pod& pod) {
     restart.containers.push_back(std::move(facts));
   }
   restart.resources = record.get("resources");
-  if (!restart.resources.empty()) restart.resize = resize_of(pod, restart.resources);
+  if (!restart.resources.empty()) {
+    const Json json = pod.json().value_or(Json());
+    restart.resize = resize_of(json, restart.resources);
+    restart.lowers_memory = lowers_memory_limit(json["spec"]["containers"], restart.resources);
+  }
   return restart;
 }
 

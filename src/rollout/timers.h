@@ -30,6 +30,8 @@ class Timers {
   bool drained(const PodFacts& pod, Duration delay);
   /// Whether a starting pod runs what its spec says.
   bool restarted(const PodFacts& pod);
+  /// Whether a starting pod's resize is to be sent now.
+  bool resize_due(const PodFacts& pod);
 
   /// Says that this pass has asked about every pod that it cares for.
   void end_survey() { surveyed_ = true; }
@@ -51,6 +53,8 @@ class Timers {
     }
     void turn() { previous = std::exchange(current, {}); }
   };
+
+  bool runs_new_images(const PodFacts& pod);
 
   bool surveyed_ = false;
   Instant now_;

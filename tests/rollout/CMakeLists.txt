@@ -9,7 +9,7 @@ keelson_test(deployments_test LABEL rollout
   LIBRARIES keelson::test_support keelson::capacity_observer)
 
 keelson_test(rollout_parts_test LABEL rollout
-  SOURCES formats_test.cpp overlay_test.cpp restart_test.cpp
+  SOURCES change_test.cpp formats_test.cpp overlay_test.cpp restart_test.cpp
   LIBRARIES keelson::rollout)
 
 add_library(rollout_fixture STATIC fixture.cpp)
@@ -27,6 +27,10 @@ keelson_test(rollout_test LABEL rollout TIMEOUT 1200
     in_place_test.cpp
     resources_test.cpp
     rolling_test.cpp
+  LIBRARIES rollout_fixture)
+
+keelson_test(replicas_test LABEL rollout TIMEOUT 1200
+  SOURCES changes_test.cpp gangs_test.cpp identity_test.cpp recovery_test.cpp
   LIBRARIES rollout_fixture)
 
 foreach(part IN ITEMS api data jobs publish real_node)

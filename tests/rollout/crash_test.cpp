@@ -17,24 +17,8 @@ using test::eventually;
 
 class Crash : public RolloutTest {
  protected:
-  bool is_complete() const {
-    const Json object = read();
-    return object["status"]["observedGeneration"] == object["metadata"]["generation"] &&
-           object["status"]["complete"].bool_or();
-  }
-
-  // Lets one controller after another make a few writes and die, until the work is done.
   int limp_to_completion() {
-    int lives = 0;
-    for (; lives < 400 && !is_complete(); ++lives) {
-      std::atomic<int> left = 1 + lives % 9;
-      const InProcess life(test::client(sandbox::users::keelson), ns(), [&]() -> Result<> {
-        if (left-- > 0) return {};
-        return fail(Code::cancelled, "dead");
-      });
-      EXPECT_TRUE(eventually([&] { return left < 0 || is_complete(); }));
-    }
-    return lives;
+    return limp_until([this] { return is_complete(); });
   }
 };
 
@@ -57,6 +41,32 @@ TEST_F(Crash, dying_after_any_write_touches_no_extra_pod) {
   limp_to_completion();
   ASSERT_TRUE(completes_on("index:3"));
   EXPECT_EQ(observer->report().uids.size(), 14);
+}
+
+// One rollout for each write of a rollout. Its successor finishes it, on caches that lag.
+TEST_F(Crash, killed_after_each_write_in_turn_it_reaches_the_same_state_on_delayed_watches) {
+  deploy(group_manifest({{"a", 2}, {"b", 2}}, "50%"));
+  controller.reset();
+  const auto before = restarts();
+  const Client client = test::client(sandbox::users::keelson);
+  int rollouts = 0;
+  for (bool killed = true; killed && rollouts < 200;) {
+    const std::string image = "index:" + std::to_string(++rollouts + 1);
+    roll(image);
+    std::atomic<int> left = rollouts;
+    {
+      const InProcess doomed(client, ns(), [&]() -> Result<> {
+        if (left-- > 0) return {};
+        return fail(Code::cancelled, "dead");
+      });
+      ASSERT_TRUE(eventually([&] { return left < 0 || is_complete(); }));
+      killed = !is_complete();
+    }
+    const InProcess heir(client, ns(), {}, std::chrono::milliseconds(40));
+    ASSERT_TRUE(completes_on(image)) << "killed after write " << rollouts;
+    ASSERT_EQ(restarts(), restarted(before, rollouts));
+  }
+  EXPECT_GT(rollouts, 12);
 }
 
 TEST_F(Crash, kill_9_at_random_moments_touches_no_extra_pod_and_a_restart_writes_nothing) {

@@ -1,7 +1,11 @@
 #include "fixture.h"
 
+#include <atomic>
+
 #include <keelson/core/clock.h>
 #include <keelson/core/file.h>
+#include <keelson/core/hash.h>
+#include <keelson/core/log.h>
 #include <keelson/runtime/conditions.h>
 
 namespace keelson::rollout {
@@ -15,6 +19,8 @@ test::Budget budget_from(const Json& amount) {
 }
 
 const bool configured = test::use_cluster([] {
+  // Controllers in this process would log every write.
+  log::set_level(log::Level::error);
   auto options = sandbox::ClusterOptions::complete();
   options.nodes.start_delay = std::chrono::milliseconds(50);
   return options;
@@ -63,10 +69,21 @@ std::map<std::string, int> restarted(std::map<std::string, int> restarts, int ti
   return restarts;
 }
 
-InProcess::InProcess(const Client& client, const std::string& ns, std::function<Result<>()> guard)
+InProcess::InProcess(const Client& client, const std::string& ns, std::function<Result<>()> guard, Duration watch_delay)
     : manager_(client.with_own_hooks(), {.ns = ns}) {
   if (guard) guard_ = manager_.client().guard_writes(std::move(guard));
   add_controllers(manager_);
+  if (watch_delay > Duration::zero()) {
+    const auto dawdle = [watch_delay](const Object& object) {
+      if (hash64(object.resource_version()) % 4 == 0) Clock::system().sleep_for(watch_delay);
+      return 0;
+    };
+    for (const Resource* kind : {&shard_groups(), &rolling_sets(), &worker_nodes()}) {
+      std::ignore = manager_.cache(*kind).project(dawdle);
+    }
+    std::ignore =
+        manager_.cache<core::v1::Pod>({.label_selector = std::string(set_label)}).project(dawdle);
+  }
   thread_ = std::jthread([this](std::stop_token stop) { std::ignore = manager_.run(stop); });
 }
 
@@ -178,6 +195,34 @@ std::map<std::string, int> RolloutTest::restarts() const {
     counts[std::string(pod.uid())] = pod.status().container_statuses()[0].restart_count();
   }
   return counts;
+}
+
+std::map<int, core::v1::Pod> RolloutTest::by_ordinal(const std::string& shard) const {
+  std::map<int, core::v1::Pod> found;
+  for (const core::v1::Pod& pod : pods("keelson.dev/shard=" + shard)) {
+    if (pod.metadata().deletion_timestamp()) continue;
+    found[std::stoi(std::string(pod.label("keelson.dev/ordinal").value_or("-1")))] = pod;
+  }
+  return found;
+}
+
+bool RolloutTest::is_complete() const {
+  const Json object = read();
+  return object["status"]["observedGeneration"] == object["metadata"]["generation"] &&
+         object["status"]["complete"].bool_or();
+}
+
+int RolloutTest::limp_until(const std::function<bool()>& done) {
+  int lives = 0;
+  for (; lives < 400 && !done(); ++lives) {
+    std::atomic<int> left = 1 + lives % 9;
+    const InProcess life(test::client(sandbox::users::keelson), ns(), [&]() -> Result<> {
+      if (left-- > 0) return {};
+      return fail(Code::cancelled, "dead");
+    });
+    EXPECT_TRUE(test::eventually([&] { return left < 0 || done(); }));
+  }
+  return lives;
 }
 
 test::Promise RolloutTest::promise() const {

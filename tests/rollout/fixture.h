@@ -33,7 +33,9 @@ std::string full_image(std::string_view image);
 /// The controllers in this process, whose writes a test can hold or fail one by one.
 class InProcess {
  public:
-  InProcess(const Client& client, const std::string& ns, std::function<Result<>()> guard = {});
+  /// Each of its watches is held up for `watch_delay` by every few events.
+  InProcess(const Client& client, const std::string& ns, std::function<Result<>()> guard = {},
+            Duration watch_delay = {});
 
  private:
   Hook guard_;
@@ -72,6 +74,13 @@ class RolloutTest : public test::ClusterTest {
   [[nodiscard]] int count(std::string_view image, const std::string& shard = {}) const;
   /// For each pod's UID, how often its first container was restarted.
   [[nodiscard]] std::map<std::string, int> restarts() const;
+  /// The pods that aren't terminating, by their ordinal.
+  [[nodiscard]] std::map<int, core::v1::Pod> by_ordinal(const std::string& shard = "a") const;
+  /// The spec of a shard in `group`.
+  Json& shard(std::string_view key = "a") { return group["spec"]["shardTemplates"][key]["shardSpec"]; }
+  [[nodiscard]] bool is_complete() const;
+  /// Lets one controller after another make a few writes and die, until `done`. Gives how many.
+  int limp_until(const std::function<bool()>& done);
   /// What `group` promises.
   [[nodiscard]] test::Promise promise() const;
 

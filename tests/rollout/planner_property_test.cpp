@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 
 #include <gtest/gtest.h>
 
@@ -32,6 +33,17 @@ World random_world(int seed) {
     if (!world.chance(0.15)) continue;
     shard.max_unavailable = random_amount(world);
     shard.max_surge = random_amount(world);
+  }
+  return world;
+}
+
+// With disks and levels.
+World stateful_world(int seed) {
+  World world = random_world(seed);
+  const bool levels = world.chance(0.4);
+  for (World::ShardState& shard : world.shards) {
+    shard.disks = world.chance(0.4);
+    shard.level = levels ? world.pick(0, 2) : 0;
   }
   return world;
 }
@@ -78,10 +90,19 @@ void break_a_pod(World& world) {
   pod.running = pod.warm = false;
 }
 
-void live_through_trouble(World& world) {
+void evict_some(World& world, double chance) {
+  for (World::ShardState& shard : world.shards) {
+    for (World::Pod& pod : shard.pods) {
+      if (world.chance(chance)) pod.doom = world.chance(0.25) ? Fate::release : Fate::back_up;
+    }
+  }
+}
+
+void live_through_trouble(World& world, double evictions = 0) {
   for (int round = 0; round < 60; ++round) {
     if (world.chance(0.15)) edit_the_spec(world);
     if (world.chance(0.2)) break_a_pod(world);
+    if (evictions > 0 && world.chance(0.2)) evict_some(world, evictions);
     world.reconcile(world.chance(0.2) ? 0.5 : 1);
     world.tick(0.7);
   }
@@ -105,11 +126,23 @@ bool is_complete(const World& world) {
   });
 }
 
-TEST(PlannerProperty, guarantees_hold_through_any_edits_and_failures_and_a_fix_completes) {
+// No evicted pod is left, no two share an ordinal, and the disks in use are the first N.
+bool is_in_order(const World& world) {
+  return std::ranges::all_of(world.shards, [](const World::ShardState& shard) {
+    const bool stuck = std::ranges::any_of(shard.pods, &World::Pod::unreachable);
+    std::set<int> ordinals;
+    return std::ranges::all_of(shard.pods, [&](const World::Pod& pod) {
+      return pod.unreachable || (pod.doom == Fate::stays && ordinals.insert(pod.ordinal).second &&
+                                 (!shard.disks || stuck || pod.ordinal < shard.size));
+    });
+  });
+}
+
+void expect_a_fix_to_complete(World (*make)(int), double evictions) {
   int cornered = 0;
   for (int seed = 0; seed < seeds(); ++seed) {
-    World world = random_world(seed);
-    live_through_trouble(world);
+    World world = make(seed);
+    live_through_trouble(world, evictions);
 
     evict_unreachable(world);
     world.paused = false;
@@ -118,7 +151,10 @@ TEST(PlannerProperty, guarantees_hold_through_any_edits_and_failures_and_a_fix_c
     const std::string before = world.describe();
     ASSERT_TRUE(world.settle()) << "seed " << seed << '\n' << world.describe();
     ASSERT_TRUE(world.violations.empty()) << "seed " << seed << ": " << world.violations.front();
-    if (is_complete(world)) continue;
+    if (is_complete(world)) {
+      ASSERT_TRUE(is_in_order(world)) << "seed " << seed << '\n' << world.describe();
+      continue;
+    }
 
     // Failures can leave several old versions interlocked so that every step would break the
     // floor. That must be rare, reported, and cured by what the report advises.
@@ -134,6 +170,66 @@ TEST(PlannerProperty, guarantees_hold_through_any_edits_and_failures_and_a_fix_c
                                                       << world.describe();
   }
   EXPECT_LE(cornered, seeds() / 500);
+}
+
+TEST(PlannerProperty, guarantees_hold_through_any_edits_and_failures_and_a_fix_completes) {
+  expect_a_fix_to_complete(random_world, 0);
+}
+
+TEST(PlannerProperty, so_they_do_with_evictions_disks_and_levels) {
+  expect_a_fix_to_complete(stateful_world, 0.1);
+}
+
+TEST(PlannerProperty, evicted_replicas_are_all_replaced_once_even_in_a_canary_or_a_pause) {
+  for (int seed = 0; seed < seeds(); ++seed) {
+    World world = stateful_world(seed + 4'000'000);
+    world.spec.rounding = Rounding::ceil;
+    world.spec.latest_percent = world.chance(0.5) ? 100 : world.pick(1, 99);
+    const std::size_t build = world.new_build({.shape = world.pick(0, 1)});
+    world.set_build(build);
+    ASSERT_TRUE(world.settle()) << "seed " << seed << '\n' << world.describe();
+    const auto surged = [](const World::ShardState& of) { return std::ssize(of.pods) > of.size; };
+    if (std::ranges::any_of(world.shards, surged)) continue;
+    const std::vector<World::ShardState> before = world.shards;
+
+    world.paused = world.chance(0.3);
+    evict_some(world, 0.3);
+    const std::string start = world.describe();
+    ASSERT_TRUE(world.settle()) << "seed " << seed << '\n' << start << world.describe();
+    ASSERT_TRUE(world.violations.empty()) << "seed " << seed << ": " << world.violations.front();
+    world.paused = false;
+    // A canary's rounding can use up the whole budget, and then only a surge pod makes a way.
+    for (World::ShardState& shard : world.shards) {
+      if (shard.max_surge.value == 0) shard.max_surge = {1, false};
+    }
+    ASSERT_TRUE(world.settle() && is_in_order(world)) << "seed " << seed << '\n'
+                                                      << start << world.describe();
+    for (std::size_t index = 0; index < before.size(); ++index) {
+      ASSERT_EQ(world.count(index, build),
+                std::ranges::count(before[index].pods, build, &World::Pod::build))
+          << "seed " << seed << '\n'
+          << start << world.describe();
+    }
+  }
+}
+
+TEST(PlannerProperty, a_replacing_rollout_makes_one_pod_for_each_ordinal) {
+  for (int seed = 0; seed < seeds(); ++seed) {
+    World world = random_world(seed + 5'000'000);
+    world.set_build(world.new_build({.shape = 1}));
+    for (int round = 0; round < 40; ++round) {
+      world.reconcile();
+      world.tick(0.5);
+    }
+    ASSERT_TRUE(world.settle() && is_complete(world)) << "seed " << seed << world.describe();
+    int replicas = 0;
+    for (World::ShardState& shard : world.shards) {
+      replicas += shard.size;
+      shard.disks = true;
+    }
+    ASSERT_TRUE(is_in_order(world)) << "seed " << seed << '\n' << world.describe();
+    ASSERT_EQ(world.created, replicas) << "seed " << seed << '\n' << world.describe();
+  }
 }
 
 TEST(PlannerProperty, whatever_the_spec_the_planner_comes_to_rest) {

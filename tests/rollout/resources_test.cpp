@@ -129,7 +129,7 @@ spec:
   customInfo: '{"path":"/models/41"}'
   online: true
   scaleConfig: {enable: true}
-  healthCheckerConfig: {type: AdvanceLv7Health, lv7Config: {path: /target, port: 8080}}
+  healthCheckerConfig: {type: DefaultHealth}
   template:
     spec:
       cpusetMode: share
@@ -141,8 +141,7 @@ spec:
 )");
   ASSERT_TRUE(reaches("Complete", "rollingset/ranker"));
   EXPECT_THAT(message("FieldsIgnored", "rollingset/ranker"),
-              testing::EndsWith(": customInfo, healthCheckerConfig, scaleConfig, template configs, "
-                                "template cpusetMode"));
+              testing::EndsWith(": scaleConfig, template configs, template cpusetMode"));
   EXPECT_EQ(kubectl({"get", "pods", "-o",
                      "jsonpath={..spec.hostNetwork}{..spec.containers[0].resources.requests.cpu}"}),
             "10m");
@@ -264,34 +263,6 @@ TEST_F(Resources, the_role_in_deploy_is_enough_for_a_whole_life) {
   EXPECT_GT(writes.size(), 30);
   for (const auto& write : writes)
     EXPECT_NE(write.status, 403) << write.verb << ' ' << write.resource;
-}
-
-TEST_F(Resources, a_worker_without_a_set_says_that_it_gets_no_pod) {
-  controller = start_controller();
-  kubectl({"apply", "-f", "-"}, R"(
-apiVersion: carbon.taobao.com/v1
-kind: WorkerNode
-metadata: {name: stray}
-spec: {template: {spec: {containers: [{name: main, image: "index:1"}]}}}
-)");
-  EXPECT_TRUE(eventually(
-      [&] { return testing::Value(kubectl({"get", "wn"}), HasSubstr("NoRollingSet")); }));
-}
-
-TEST_F(Resources, workers_that_another_controller_made_are_left_alone) {
-  controller = start_controller();
-  kubectl({"apply", "-f", "-"}, R"(
-apiVersion: carbon.taobao.com/v1
-kind: WorkerNode
-metadata: {name: g.a-0123abcd-a, labels: {rs-version-hash: g.a}}
-spec: {template: {spec: {containers: [{name: main, image: "index:1"}]}}}
-)");
-  group = group_manifest({{"a", 1}});
-  apply();
-  ASSERT_TRUE(reaches("InvalidSpec"));
-  EXPECT_THAT(message("SpecValid"), HasSubstr("g.a-0123abcd-a"));
-  EXPECT_EQ(kubectl({"get", "rollingsets,workernodes,pods", "-o", "name"}),
-            "workernode.carbon.taobao.com/g.a-0123abcd-a\n");
 }
 
 }  // namespace

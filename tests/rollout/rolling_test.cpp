@@ -147,6 +147,31 @@ TEST_F(Rolling, a_broken_version_stops_says_why_and_goes_on_once_it_is_fixed) {
   EXPECT_EQ(observer->report().uids.size(), before.size());
 }
 
+TEST_F(Rolling, a_wide_surge_gives_a_canary_no_more_than_its_share) {
+  deploy(group_manifest({{"a", 8}}, 0, "50%"));
+  group["spec"]["latestPercent"] = 25;
+  edit_templates(group, [](Json& pod) { pod["spec"]["hostname"] = "changed"; });
+  roll("index:2");
+  ASSERT_TRUE(reaches("CanaryReached"));
+  EXPECT_EQ(count("index:2"), 2);
+  EXPECT_EQ(observer->report().uids.size(), 10);
+  EXPECT_EQ(by_ordinal().size(), 8);
+}
+
+TEST_F(Rolling, a_rollback_while_the_new_pod_is_unschedulable_keeps_the_serving_pod) {
+  deploy(group_manifest({{"a", 1}}));
+  const auto before = restarts();
+  shard()["template"]["spec"]["nodeSelector"]["no"] = "such-node";
+  apply();
+  ASSERT_TRUE(reaches("PodsFailing"));
+  EXPECT_EQ(pods().size(), 2);
+  shard()["template"]["spec"].erase("nodeSelector");
+  apply();
+  ASSERT_TRUE(completes_on("index:1"));
+  EXPECT_EQ(restarts(), before);
+  EXPECT_EQ(observer->report().lowest_capacity, 1);
+}
+
 TEST_F(Rolling, a_pod_counts_only_after_min_ready_seconds) {
   deploy(group_manifest({{"a", 2}}, 1));
   group["spec"].erase("minReadySeconds");

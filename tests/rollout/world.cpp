@@ -1,10 +1,12 @@
 #include "world.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <sstream>
 #include <utility>
 
+#include "rollout/plan/ordinals.h"
 #include "rollout/plan/planner.h"
 
 namespace keelson::rollout {
@@ -77,29 +79,73 @@ Group World::observe() {
            .available = pod.ready() && pod.warm,
            .stoppable = pod.stage == Stage::draining ? pod.drained : pod.stage != Stage::open,
            .can_open = closed && pod.running && !pod.unreachable,
-           .unreachable = pod.unreachable});
+           .unreachable = pod.unreachable,
+           .fate = pod.stage == Stage::leaving ? Fate::stays : pod.doom,
+           .ordinal = pod.ordinal});
     }
+    shard.level = state.level;
+    shard.has_disks = state.disks;
+    pair_backups(state, shard);
+    Ordinals::mark(shard, state.size);
     group.shards.push_back(std::move(shard));
   }
   return group;
 }
 
+void World::pair_backups(const ShardState& state, Shard& shard) {
+  for (std::size_t index = 0; index < state.pods.size(); ++index) {
+    const Pod& pod = state.pods[index];
+    const auto found = std::ranges::find(state.pods, pod.backs_up, &Pod::uid);
+    if (found == state.pods.end() || found->stage > Stage::draining ||
+        pod.stage > Stage::draining) {
+      continue;
+    }
+    Replica& backup = shard.replicas[index];
+    Replica& original = shard.replicas[static_cast<std::size_t>(found - state.pods.begin())];
+    if (pod.doom != Fate::stays && original.ready) {
+      backup.fate = Fate::dropped;
+    } else {
+      original.fate =
+          backup.available || pod.doom != Fate::stays ? Fate::dropped : Fate::superseded;
+    }
+  }
+}
+
 Plan World::reconcile(double landing) {
-  Plan result = plan(observe());
+  const Group group = observe();
+  Plan result = plan(group);
   merging_ = result.merging_into.has_value();
-  std::vector<Step> steps = result.steps;
+  std::map<std::size_t, Ordinals> ordinals;
+  std::vector<std::pair<Step, int>> steps;
+  for (const Step& step : result.steps) {
+    Ordinals& of =
+        ordinals.try_emplace(step.shard, group.shards[step.shard], shards[step.shard].size)
+            .first->second;
+    int ordinal = -1;
+    if (step.verb == Verb::create) ordinal = of.for_new(step.form);
+    if (step.verb == Verb::back_up) ordinal = of.for_backup(step.replica);
+    steps.emplace_back(step, ordinal);
+  }
   std::ranges::shuffle(steps, random_);
-  for (const Step& step : steps) {
-    if (chance(landing)) apply(step);
+  for (const auto& [step, ordinal] : steps) {
+    if (chance(landing)) apply(step, ordinal);
   }
   return result;
 }
 
-void World::apply(const Step& step) {
+void World::apply(const Step& step, int ordinal) {
   std::vector<Pod>& pods = shards[step.shard].pods;
-  if (step.verb == Verb::create) {
-    pods.push_back({.uid = ++created + 1'000'000, .build = step.form});
-    judge_gain(step.shard, step.form, true);
+  if (step.verb == Verb::create || step.verb == Verb::back_up) {
+    if (shards[step.shard].disks && std::ranges::count(pods, ordinal, &Pod::ordinal) > 0) {
+      violations.push_back("two pods share a disk\n" + describe());
+    }
+    ++created;
+    const int original = step.verb == Verb::back_up ? pods[step.replica].uid : 0;
+    pods.push_back(
+        {.uid = ++last_uid_, .build = step.form, .ordinal = ordinal, .backs_up = original});
+    judge_surge(step.shard);
+    if (step.verb == Verb::create || pods[step.replica].build != step.form)
+      judge_gain(step.shard, step.form);
     return;
   }
   Pod& pod = pods[step.replica];
@@ -111,6 +157,7 @@ void World::apply(const Step& step) {
   } else if (step.verb == Verb::open) {
     pod.stage = Stage::open;
     pod.warm = false;
+    if (before.stage == Stage::starting) judge_opening(step.shard, pod);
   } else if (pod.stage == Stage::open || (pod.stage == Stage::draining && !pod.drained)) {
     violations.emplace_back("a pod was stopped before it had drained");
   } else if (step.verb == Verb::remove) {
@@ -119,8 +166,13 @@ void World::apply(const Step& step) {
     if (builds[pod.build].shape != builds[step.form].shape) {
       violations.emplace_back("more than images was changed in place");
     }
-    pod = {.uid = pod.uid, .build = step.form, .restarts = pod.restarts + 1};
-    judge_gain(step.shard, step.form, false);
+    pod = {.uid = pod.uid,
+           .build = step.form,
+           .restarts = pod.restarts + 1,
+           .ordinal = pod.ordinal,
+           .doom = pod.doom,
+           .backs_up = pod.backs_up};
+    judge_gain(step.shard, step.form);
   }
 }
 
@@ -138,18 +190,37 @@ void World::judge_loss(std::size_t shard, bool warm_only, const Pod& before, Pod
   if (capacity(warm_only) < std::min(whole() - allowance(), capacity_before)) {
     violations.push_back("guarantee 2 in shard " + std::to_string(shard) + "\n" + describe());
   }
-  if (paused) violations.emplace_back("a paused group closed a gate");
+  const bool replaced = pod.doom != Fate::stays || pod.backs_up != 0 ||
+                        std::ranges::count(state.pods, pod.uid, &Pod::backs_up) > 0;
+  if (paused && !replaced) violations.emplace_back("a paused group closed a gate");
 }
 
-void World::judge_gain(std::size_t shard, std::size_t build, bool creation) {
+void World::judge_opening(std::size_t shard, const Pod& pod) {
+  const ShardState& state = shards[shard];
+  if (pod.build != state.build || merging_ || paused || spec.latest_percent < 100) return;
+  for (const ShardState& lower : shards) {
+    const bool moves_along =
+        lower.level < state.level && lower.size > 0 && lower.build == pod.build;
+    if (moves_along && lineage.versions.size() == 2 && build_of(0, shard) != pod.build &&
+        std::ranges::none_of(lower.pods,
+                             [&](const Pod& of) { return of.build == pod.build && of.ready(); })) {
+      violations.push_back("a version was published before the level below had it\n" + describe());
+    }
+  }
+}
+
+void World::judge_surge(std::size_t shard) {
   const ShardState& state = shards[shard];
   const bool too_small =
       round_down(state.max_unavailable, state.size) == 0 || state.size * allowance() < whole();
   const int surge = std::max(round_up(state.max_surge, state.size), too_small ? 1 : 0);
-  if (creation && std::ranges::count(state.pods, false, &Pod::unreachable) > state.size + surge) {
+  if (std::ranges::count(state.pods, false, &Pod::unreachable) > state.size + surge) {
     violations.push_back("surge in shard " + std::to_string(shard) + "\n" + describe());
   }
+}
 
+void World::judge_gain(std::size_t shard, std::size_t build) {
+  const ShardState& state = shards[shard];
   const auto first_version = [&](std::size_t of) {
     std::size_t version = 0;
     while (version < lineage.versions.size() && build_of(version, shard) != of) ++version;
@@ -164,8 +235,11 @@ void World::judge_gain(std::size_t shard, std::size_t build, bool creation) {
   const Amount share{spec.latest_percent, true};
   const int most =
       spec.rounding == Rounding::ceil ? round_up(share, state.size) : round_down(share, state.size);
-  const auto canaries = std::ranges::count_if(
-      state.pods, [&](const Pod& pod) { return pod.build == build && !pod.unreachable; });
+  const auto canaries = std::ranges::count_if(state.pods, [&](const Pod& pod) {
+    const bool has_backup = std::ranges::count(state.pods, pod.uid, &Pod::backs_up) > 0;
+    return pod.build == build && !pod.unreachable && !has_backup &&
+           (pod.backs_up == 0 || pod.doom == Fate::stays);
+  });
   if (most < state.size && canaries > most) {
     violations.push_back("canary in shard " + std::to_string(shard) + "\n" + describe());
   }
@@ -245,13 +319,17 @@ std::string World::describe() const {
   for (std::size_t index = 0; index < shards.size(); ++index) {
     const ShardState& shard = shards[index];
     out << "N=" << shard.size << " U=" << amount(shard.max_unavailable)
-        << " S=" << amount(shard.max_surge) << (shard.counted ? "" : " new") << " builds";
+        << " S=" << amount(shard.max_surge) << (shard.counted ? "" : " new")
+        << (shard.disks ? " disks" : "") << " level " << shard.level << " builds";
     for (std::size_t version = 0; version < lineage.versions.size(); ++version) {
       out << ' ' << build_of(version, index);
     }
     out << ':';
     for (const Pod& pod : shard.pods) {
-      out << ' ' << pod.build << (pod.ready() ? '+' : "usodfl"[static_cast<int>(pod.stage)]);
+      out << ' ' << pod.build << (pod.ready() ? '+' : "usodfl"[static_cast<int>(pod.stage)]) << '#'
+          << pod.ordinal << (pod.doom == Fate::stays ? "" : "!") << (pod.unreachable ? "?" : "");
+      const auto original = std::ranges::find(shard.pods, pod.backs_up, &Pod::uid);
+      if (original != shard.pods.end()) out << "for" << original->ordinal;
     }
     out << '\n';
   }

@@ -30,6 +30,9 @@ class World {
     bool drained = false;
     bool unreachable = false;
     int restarts = 0;
+    int ordinal = -1;
+    Fate doom = Fate::stays;  ///< `back_up` or `release`, once it is evicted.
+    int backs_up = 0;         ///< A UID.
 
     [[nodiscard]] bool ready() const { return stage == Stage::open && running && !unreachable; }
   };
@@ -41,6 +44,8 @@ class World {
     std::size_t build = 0;
     bool counted = false;
     std::vector<Pod> pods;
+    bool disks = false;
+    int level = 0;
   };
 
   explicit World(std::uint64_t seed) : random_(seed) {}
@@ -72,9 +77,12 @@ class World {
 
  private:
   Group observe();
-  void apply(const Step& step);
+  void apply(const Step& step, int ordinal);
+  static void pair_backups(const ShardState& state, Shard& shard);
+  void judge_opening(std::size_t shard, const Pod& pod);
   void judge_loss(std::size_t shard, bool warm_only, const Pod& before, Pod& pod);
-  void judge_gain(std::size_t shard, std::size_t build, bool creation);
+  void judge_gain(std::size_t shard, std::size_t build);
+  void judge_surge(std::size_t shard);
   [[nodiscard]] std::size_t build_of(std::size_t version, std::size_t shard) const;
   [[nodiscard]] std::int64_t whole() const;
   [[nodiscard]] std::int64_t capacity(bool warm_only) const;
@@ -82,6 +90,7 @@ class World {
   [[nodiscard]] int serving(std::size_t shard, bool warm_only) const;
 
   std::mt19937_64 random_;
+  int last_uid_ = 1'000'000;
   bool merging_ = false;
 };
 

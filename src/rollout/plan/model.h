@@ -49,7 +49,6 @@ struct Replica {
   int deletion_cost = 0;
   Fate fate = Fate::stays;
   bool unfit = false;      ///< Its health checker wants it out of routing.
-  bool relieves = false;   ///< It is the backup of a replica that still serves.
   bool gateless = false;   ///< It can't leave routing, and so can't be restarted in place.
   bool misplaced = false;  ///< It shares its ordinal, or has a disk beyond the first N.
   int ordinal = -1;
@@ -91,11 +90,11 @@ struct Group {
 };
 
 enum class Verb : std::uint8_t {
-  create,  ///< A new replica of `form`.
-  close,   ///< Close the gate. The only verb that costs capacity.
-  update,  ///< Change a stoppable pod to `form`, in place.
-  open,    ///< Open the gate.
-  remove,  ///< Delete a stoppable pod, or give up an unborn one.
+  create,   ///< A new replica of `form`.
+  close,    ///< Close the gate. The only verb that costs capacity.
+  update,   ///< Change a stoppable pod to `form`, in place.
+  open,     ///< Open the gate.
+  remove,   ///< Delete a stoppable pod, or give up an unborn one.
   back_up,  ///< A new replica of `form`, to take the place of this one.
 };
 

@@ -1,5 +1,5 @@
-// The part of ShardPlanner that replaces broken, evicted and drained replicas. A backup has the
-// form of the replica that it replaces, so the swap leaves every version's share as it was.
+// The part of ShardPlanner that replaces broken, evicted and drained replicas. Unless a rollout
+// has room for it, a backup has the form of its original, and the swap changes no version's share.
 
 #include <algorithm>
 
@@ -51,10 +51,16 @@ bool ShardPlanner::back_up(std::size_t index) {
   const Replica& replica = shard_.replicas[index];
   // Empty places come first.
   const int needed = pods_ + std::max(0, shard_.size - live());
-  if (taken_[index] || needed >= shard_.size + budget_.surge || !shard_.forms[replica.form].shape) {
-    return false;
+  if (taken_[index] || needed >= shard_.size + budget_.surge) return false;
+  Side& to = opposite(side_of(replica));
+  const bool moves =
+      !shard_.paused && missing(side_of(replica)) < 0 && room(to) > 0 && can_create(to);
+  if (!moves && !shard_.forms[replica.form].shape) return false;
+  if (moves) {
+    count_out(replica);
+    count_in(to);
   }
-  steps_.push_back({Verb::back_up, index_, index, replica.form});
+  steps_.push_back({Verb::back_up, index_, index, moves ? to.form : replica.form});
   taken_[index] = true;
   ++pods_;
   ++backups_;

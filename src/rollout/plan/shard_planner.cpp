@@ -39,12 +39,10 @@ ShardPlanner::ShardPlanner(const Group& group, std::size_t index, const Heading&
 
 void ShardPlanner::plan(int publishable) {
   const std::size_t before = steps_.size();
+  if (!shard_.paused && should_surge()) surge_ = budget_.surge;
   remove_dropped();
   replace_doomed();
-  if (!shard_.paused) {
-    if (should_surge()) surge_ = budget_.surge;
-    move_surplus();
-  }
+  if (!shard_.paused) move_surplus();
   fill();
   tend_the_rest(publishable);
   busy_ = busy_ || steps_.size() > before;
@@ -136,28 +134,25 @@ void ShardPlanner::move_surplus() {
     if (missing(from) >= 0 || kept) continue;
 
     // Empty places are filled first, and use up room as well.
-    const int empty = std::max(0, shard_.size - live());
-    const int empty_with_surge = std::max(0, shard_.size + surge_ - live());
+    const auto empty = [this](int surge) {
+      return std::max(0, shard_.size + std::min(surge, budget_.surge - backups_) - live());
+    };
     // What is left of an abandoned version need not wait for other shards, which may wait for it.
-    const bool abandoned = !replica.ready && replica.form != from.form &&
-                           reserves_.ready.matched(index_, replica.form) == 0;
+    const bool refilled = replica.form == from.form &&
+                          (from.goal > 0 || reserves_.ready.count(index_, replica.form) > 0);
+    const bool abandoned =
+        !replica.ready && !refilled && reserves_.ready.matched(index_, replica.form) == 0;
     const int free = room(to, !abandoned);
     const bool movable = in_place(replica, to.form) && to.form != replica.form;
-    const bool update = movable && free > empty && can_create(to);
+    const bool update = movable && free > empty(0) &&  can_create(to);
     const bool awaits_backup = replica.fate != Fate::stays && !goes_first(replica) &&
                                shard_.forms[replica.form].shape && replica.ready;
-    // Its original would only get another backup.
-    const bool replace = !movable && !awaits_backup && !replica.relieves && free > empty_with_surge && can_create(to);
+    const bool replace = !movable && !awaits_backup && free > empty(surge_) && can_create(to);
     const bool shed = live() > shard_.size + (missing(to) > 0 ? surge_ : 0);
     if (!(update || replace || shed) || !spare(replica, to.form)) continue;
 
-    --from.live;
-    if (replica.form == from.form) --from.live_on_form;
-    if (update) {
-      ++to.live;
-      ++to.live_on_form;
-      if (&to == &wanted_) ++wanted_pods_;
-    }
+    count_out(replica);
+    if (update) count_in(to);
     take(index, update ? Verb::update : Verb::remove, update ? to.form : 0);
   }
 }
@@ -211,10 +206,20 @@ void ShardPlanner::fill() {
 
 void ShardPlanner::add(Side& side) {
   steps_.push_back({.verb = Verb::create, .shard = index_, .form = side.form});
+  count_in(side);
+  ++pods_;
+}
+
+void ShardPlanner::count_in(Side& side) {
   ++side.live;
   ++side.live_on_form;
-  ++pods_;
   if (&side == &wanted_) ++wanted_pods_;
+}
+
+void ShardPlanner::count_out(const Replica& replica) {
+  Side& side = side_of(replica);
+  --side.live;
+  if (replica.form == side.form) --side.live_on_form;
 }
 
 void ShardPlanner::tend_the_rest(int publishable) {

@@ -75,6 +75,8 @@ class ShardPlanner {
   void take(std::size_t index, Verb verb, std::size_t form);
   void fill();
   void add(Side& side);
+  void count_in(Side& side);
+  void count_out(const Replica& replica);
   void tend_the_rest(int publishable);
 
   // In replacements.cpp: replicas that go for other reasons than their version.
