@@ -122,6 +122,11 @@ Result<std::vector<Json>> rollouts_in_files(const Context& context, const FileFl
     const std::string name = printable(to_lower(manifest.get("kind").string_or()) + "/" +
                                        std::string(manifest.get("metadata")["name"].string_or()));
     if (!rollout::can_preview(manifest)) {
+      if (name.starts_with("shardgroup/") || name.starts_with("rollingset/")) {
+        return fail(Code::invalid, name +
+                                       " needs the apiVersion carbon.taobao.com/v1, and the kind "
+                                       "ShardGroup or RollingSet");
+      }
       context.err.write(fmt::format("Skipped {}, which has no rollout.\n", name));
       continue;
     }

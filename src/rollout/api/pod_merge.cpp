@@ -231,7 +231,7 @@ Json declare_pod(Json pod) {
 
 Result<Json> merge_pod(const Json& live, const Json& wanted) {
   using namespace three_way;
-  const Json declared = declare_pod(wanted);
+  Json declared = declare_pod(wanted);
   const Json keys =
       KEELSON_TRY(read_annotation(live, declared_keys_annotation, Json::Type::object));
   if (keys.is_null()) return declared;
@@ -242,9 +242,9 @@ Result<Json> merge_pod(const Json& live, const Json& wanted) {
   for (const auto& [field, list] :
        {std::pair("labels", "lableKeys"), std::pair("annotations", "annotationKeys")}) {
     set_or_erase(merged["metadata"], field,
-                 merge_map(live["metadata"][field], declared["metadata"][field], keys[list]));
+                 merge_map(live["metadata"][field], declared.get("metadata")[field], keys[list]));
   }
-  merged["spec"] = merge_spec(live["spec"], declared["spec"], keys, env_keys);
+  merged["spec"] = merge_spec(live["spec"], declared.get("spec"), keys, env_keys);
   return merged;
 }
 

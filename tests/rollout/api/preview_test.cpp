@@ -202,6 +202,7 @@ TEST_F(Preview, the_command_writes_nothing_and_needs_no_controller) {
   EXPECT_THAT(plan(set.dump()).out, HasSubstr("it is a shard of shardgroup/g"));
   set["metadata"]["namespace"] = "other";
   EXPECT_THAT(plan(set.dump()).err, HasSubstr("but -n says"));
+  EXPECT_THAT(plan("{apiVersion: v1, kind: ShardGroup}").err, HasSubstr("needs the apiVersion"));
   EXPECT_THAT(plan("{apiVersion: v1, kind: Pod}").err, HasSubstr("no ShardGroup or RollingSet"));
 }
 
