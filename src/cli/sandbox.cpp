@@ -42,7 +42,7 @@ Result<std::string> sandbox_directory(const SandboxFlags& flags) {
 }
 
 std::string describe_nodes(const sandbox::BackgroundStatus& status) {
-  const std::string simulated =
+  std::string simulated =
       fmt::format("{} simulated node{}", status.nodes, status.nodes == 1 ? "" : "s");
   if (!status.real_node) return simulated;
   return status.nodes == 0 ? "a real node" : "a real node and " + simulated;

@@ -80,7 +80,7 @@ Failure missing_package(std::string_view what, std::string_view package) {
 }
 
 Result<std::string> find_network_plugins() {
-  for (const std::string folder : {"/usr/lib/cni", "/usr/libexec/cni", "/opt/cni/bin"}) {
+  for (std::string folder : {"/usr/lib/cni", "/usr/libexec/cni", "/opt/cni/bin"}) {
     if (find_program(folder + "/bridge")) return folder;
   }
   return missing_package("the bridge plugin of CNI", "containernetworking-plugins");
