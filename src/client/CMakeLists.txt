@@ -23,6 +23,7 @@ keelson_library(client
     wait.cpp
     watch.cpp
     write.cpp
+    write_queue.cpp
   PUBLIC keelson::api keelson::net
   PRIVATE fmt::fmt)
 set_property(SOURCE session.cpp PROPERTY COMPILE_DEFINITIONS KEELSON_VERSION="${PROJECT_VERSION}")

@@ -84,6 +84,12 @@ Attempts::Attempts(const Client& client, Operation operation, std::stop_token st
 
 const net::HttpClient& Attempts::http(const Client& client) { return client.session_->http; }
 
+Result<Operation> Attempts::operation_of(const Client& client, const Write& write) {
+  return write_operation(write, client.protobuf_, client.field_manager_);
+}
+
+std::chrono::milliseconds Attempts::timeout_of(const Client& client) { return client.timeout_; }
+
 std::stop_token Attempts::stop_for(const Client& client, std::stop_token given) {
   if (given.stop_possible()) return given;
   return client.stop_;

@@ -37,6 +37,8 @@ class Attempts {
 
   /// A batch's access to what it needs of a client.
   static const net::HttpClient& http(const Client& client);
+  static Result<Operation> operation_of(const Client& client, const Write& write);
+  static std::chrono::milliseconds timeout_of(const Client& client);
   static std::stop_token stop_for(const Client& client, std::stop_token given);
 
  private:

@@ -33,6 +33,7 @@ class Batch {
         std::chrono::milliseconds timeout, std::stop_token stop)
       : client_(client),
         items_(items),
+        count_(items.count),
         slow_start_(options.slow_start),
         timeout_(timeout),
         stop_(Attempts::stop_for(client, std::move(stop))),
@@ -41,10 +42,14 @@ class Batch {
         requests_(Attempts::http(client)) {}
 
   void run() {
-    while ((next_ < items_.count || !active_.empty()) && !interruption()) {
-      const Instant wake = start_what_is_due();
-      if (active_.empty()) continue;
-      if (auto completion = requests_.next(stop_, std::min(wake, deadline_))) {
+    while (items_.more || next_ < count_ || !active_.empty()) {
+      const std::stop_token wakes = items_.more ? items_.more(count_) : stop_;
+      if (interruption()) break;
+      Instant wake = start_what_is_due();
+      if (active_.empty() && !items_.more) continue;
+      // With nothing in flight, only a deadline makes it wait.
+      if (active_.empty()) wake = deadline_after(std::chrono::hours(1));
+      if (auto completion = requests_.next(wakes, std::min(wake, deadline_))) {
         conclude(completion->tag, std::move(completion->response));
       }
     }
@@ -76,7 +81,7 @@ class Batch {
       attempt(retries_.extract(retries_.begin()).value().second);
     }
     // Those that wait for a retry keep their places, so a throttled batch really pauses.
-    while (next_ < items_.count && active_.size() < window_.size()) admit(next_++);
+    while (next_ < count_ && active_.size() < window_.size()) admit(next_++);
     const bool can_retry = !retries_.empty() && requests_.pending() < window_.size();
     return can_retry ? retries_.begin()->first : net::no_deadline;
   }
@@ -84,7 +89,7 @@ class Batch {
   void admit(std::size_t index) {
     Result<Operation> operation = items_.make(index);
     if (!operation) return skip(index, operation.error());
-    std::string sort = sort_of(*operation);
+    std::string sort = slow_start_ ? sort_of(*operation) : "";
     if (const Refusals& refusals = refusals_[sort]; refusals.in_a_row >= max_refusals_in_a_row) {
       return skip(index, {.code = refusals.last.code,
                           .message = "not sent, since others failed: " + refusals.last.message,
@@ -136,7 +141,7 @@ class Batch {
       conclude(completion->tag, std::move(completion->response));
     }
     for (const auto& [index, item] : active_) items_.done(index, item.attempts.failure(error));
-    for (; next_ < items_.count; ++next_) {
+    for (; next_ < count_; ++next_) {
       const Result<Operation> operation = items_.make(next_);
       skip(next_, operation ? error.during(operation->text) : operation.error());
     }
@@ -144,6 +149,7 @@ class Batch {
 
   const Client& client_;
   const BatchItems& items_;
+  std::size_t count_;
   const bool slow_start_;
   const std::chrono::milliseconds timeout_;
   const std::stop_token stop_;
@@ -170,6 +176,13 @@ void Window::throttled(std::size_t started_in_round) {
   size_ = std::max(1.0, size_ / 2);
 }
 
+Result<Object> answer_to(const Write& write, Result<net::Response> response) {
+  if (!response) return fail(std::move(response.error()));
+  Result<Object> object = decode_object(response->body);
+  if (!object) return fail(object.error().during(write.text()));
+  return object;
+}
+
 void run_batch(const Client& client, const BatchItems& items, const BatchOptions& options,
                std::chrono::milliseconds timeout, std::stop_token stop) {
   Batch(client, items, options, timeout, std::move(stop)).run();
@@ -185,13 +198,7 @@ std::vector<Result<Object>> Client::send_all(std::span<const Write> writes,
     return detail::write_operation(writes[index], protobuf_, field_manager_);
   };
   const auto done = [&](std::size_t index, Result<net::Response> response) {
-    Result<Object>& result = results[index];
-    if (!response) {
-      result = fail(std::move(response.error()));
-      return;
-    }
-    result = detail::decode_object(response->body);
-    if (!result) result = fail(result.error().during(writes[index].text()));
+    results[index] = detail::answer_to(writes[index], std::move(response));
   };
   detail::run_batch(*this, {writes.size(), make, done}, options, timeout_, std::move(stop));
   return results;

@@ -34,7 +34,12 @@ struct BatchItems {
   std::function<Result<Operation>(std::size_t)> make;
   /// Called once for each index.
   std::function<void(std::size_t, Result<net::Response>)> done;
+  /// If set, the batch runs until it is stopped. This raises the count to what there is by now, and
+  /// gives a token that fires when there is more, or when the batch is stopped.
+  std::function<std::stop_token(std::size_t& count)> more;
 };
+
+Result<Object> answer_to(const Write& write, Result<net::Response> response);
 
 /// Runs operations at once, from the calling thread. Each has `timeout` for all its attempts.
 void run_batch(const Client& client, const BatchItems& items, const BatchOptions& options,

@@ -37,6 +37,7 @@ keelson_library(rollout
     members.cpp
     names.cpp
     new_pod.cpp
+    outbox.cpp
     ownership.cpp
     pass.cpp
     pod_template.cpp

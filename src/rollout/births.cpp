@@ -39,14 +39,19 @@ Identity identity_of(const Birth& birth, const Key& root) {
   return identity;
 }
 
-std::vector<Birth> births_of(const Survey& survey, const Templates& templates) {
+std::vector<Birth> births_of(const Memory& memory, const Survey& survey,
+                             const Templates& templates) {
   std::map<std::string_view, const ShardSurvey*> shards;
   for (const ShardSurvey& shard : survey.shards) shards[shard.spec->key] = &shard;
   std::vector<Birth> births;
   for (const Ledger::Creating& intent : survey.ledger.creating) {
+    if (is_being_born(memory, intent) || !memory.is_on_record(intent)) {
+      continue;
+    }
     const ShardSurvey& shard = *shards.at(intent.shard);
     for (const PodTemplate& part : templates.at(intent.template_id)->pods()) {
-      Shared<WorkerFacts> worker = find_worker(*shard.holdings, part_name(intent.worker, part.part));
+      Shared<WorkerFacts> worker =
+          find_worker(*shard.holdings, part_name(intent.worker, part.part));
       const auto owned = [&](const Shared<PodFacts>& pod) { return pod->owner_uid == worker->uid; };
       if (worker && std::ranges::any_of(shard.holdings->pods, owned)) continue;
       births.push_back({&intent, &shard, &part, std::move(worker)});
@@ -57,32 +62,29 @@ std::vector<Birth> births_of(const Survey& survey, const Templates& templates) {
 
 }  // namespace
 
+bool is_being_born(const Memory& memory, const Ledger::Creating& intent) {
+  return memory.outbox.has(intent.worker);
+}
+
 Result<> give_birth(Pass& pass, const Survey& survey, const Templates& templates) {
   std::vector<Birth> births;
-  if (!survey.ledger.creating.empty()) births = births_of(survey, templates);
+  if (!survey.ledger.creating.empty()) births = births_of(pass.memory, survey, templates);
 
-  Batch workers(pass, {Errand::create_worker});
-  for (Birth& birth : births) {
-    if (birth.worker || !workers.allows(birth.purpose(Errand::create_worker))) continue;
-    workers.add(birth.purpose(Errand::create_worker),
-                writes::create_worker(*birth.shard->set, identity_of(birth, pass.target.key),
-                                      *birth.pod_template, birth.intent->backs_up_uid),
-                nullptr, [&birth](const Result<Object>& answer) {
-                  if (answer) birth.worker = std::make_shared<WorkerFacts>(WorkerFacts::of(*answer));
-                  return false;
-                });
-  }
-  KEELSON_TRY(workers.send());
-
-  Batch pods(pass, {Errand::create_pod});
+  Batch batch(pass, {Errand::create_worker, Errand::create_pod});
   for (const Birth& birth : births) {
-    if (!birth.worker || !pods.allows(birth.purpose(Errand::create_pod))) continue;
-    pods.add(birth.purpose(Errand::create_pod),
-             writes::create_pod(*birth.worker, new_pod(identity_of(birth, pass.target.key),
-                                                       *birth.pod_template, birth.worker->uid)));
+    const Purpose purpose =
+        birth.purpose(birth.worker ? Errand::create_pod : Errand::create_worker);
+    if (!batch.allows(purpose)) continue;
+    const Identity identity = identity_of(birth, pass.target.key);
+    const PodTemplate& pod = *birth.pod_template;
+    batch
+        .add(purpose, birth.worker ? writes::create_pod(*birth.worker,
+                                                        new_pod(identity, pod, birth.worker->uid))
+                                   : writes::create_worker(*birth.shard->set, identity, pod,
+                                                           birth.intent->backs_up_uid))
+        ->subject = birth.intent->worker;
   }
-  KEELSON_TRY(pods.send());
-  return {};
+  return batch.post();
 }
 
 }  // namespace keelson::rollout

@@ -37,7 +37,6 @@ void create_missing(Pass& pass, Batch& batch, const ShardSurvey& shard, const Po
 
 Result<> maintain_claims(Pass& pass, const Survey& survey, const Templates& templates) {
   Batch batch(pass, {Errand::claims});
-  std::vector<Shared<ClaimFacts>> subjects;
   bool any_needed = false;
   const auto has_claims = [](const auto& entry) { return !entry.second->claims.empty(); };
   for (const ShardSurvey& shard : survey.shards) {
@@ -48,7 +47,6 @@ Result<> maintain_claims(Pass& pass, const Survey& survey, const Templates& temp
       present.insert(claim->key.name);
       pass.memory.claims_found.erase(claim->key.name);
       if (claim->terminating || claim->set_uid == (owned ? shard.set->uid : "")) continue;
-      subjects.push_back(claim);
       batch.add(Errand::claims, writes::own_claim(*shard.set, *claim, owned), claim.get());
     }
 
@@ -61,6 +59,8 @@ Result<> maintain_claims(Pass& pass, const Survey& survey, const Templates& temp
       }
     };
     for (const Ledger::Creating& intent : survey.ledger.creating) {
+      // A claim for a pod that never comes would cost money for nothing.
+      if (!pass.memory.is_on_record(intent)) continue;
       if (intent.shard == shard.spec->key) need(intent.template_id, intent.ordinal);
     }
     // Its claim may have been on its way out when the pod was made.
@@ -77,7 +77,6 @@ Result<> maintain_claims(Pass& pass, const Survey& survey, const Templates& temp
 
 Result<> delete_scaled_claims(Pass& pass, const Survey& survey) {
   Batch batch(pass, {Errand::remove_claims});
-  std::vector<Shared<ClaimFacts>> subjects;
   for (const ShardSurvey& shard : survey.shards) {
     if (!shard.spec->conduct.delete_scaled_claims || shard.spec->retiring) continue;
     for (const Shared<ClaimFacts>& claim : pass.memory.knowledge.claims(shard.spec->set_name)) {
@@ -88,7 +87,6 @@ Result<> delete_scaled_claims(Pass& pass, const Survey& survey) {
       }
       // No later pass can undo this.
       KEELSON_TRY(pass.confirm(true));
-      subjects.push_back(claim);
       batch.add(Errand::remove_claims,
                 writes::delete_by_uid(core::v1::PersistentVolumeClaim::resource(), *claim),
                 claim.get());

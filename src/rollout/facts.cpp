@@ -181,6 +181,7 @@ WorkerFacts WorkerFacts::of(const Object& object) {
 
 PodFacts PodFacts::of(const core::v1::Pod& pod) {
   PodFacts facts{stamp_of(pod, set_family(pod))};
+  facts.arrived = Instant::clock::now();
   read_identity(pod, facts);
   read_status(pod, facts);
 

@@ -99,6 +99,8 @@ struct PodFacts : Stamp {
   bool disrupted = false;  ///< Kubernetes has evicted or preempted it.
   bool pinned = false;     ///< It tolerates a cordon.
   bool backup = false;     ///< By its label.
+  bool foreseen = false;   ///< This is how it will be once a write that is under way has landed.
+  Instant arrived;         ///< On the system's clock.
   Time created;
   Time since;  ///< When it last became ready or unready, or was updated.
   int deletion_cost = 0;

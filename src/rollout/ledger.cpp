@@ -12,6 +12,12 @@ int ordinal_in(const Json& entry) {
   return static_cast<int>(std::clamp<std::int64_t>(entry["ordinal"].int_or(-1), -1, 1'000'000));
 }
 
+template <class T>
+bool has_new(const std::vector<T>& ours, const std::vector<T>& theirs) {
+  return std::ranges::any_of(
+      ours, [&](const T& entry) { return std::ranges::find(theirs, entry) == theirs.end(); });
+}
+
 }  // namespace
 
 Result<Ledger> Ledger::of(const Json& status) {
@@ -42,8 +48,7 @@ Result<Ledger> Ledger::of(const Json& status) {
   for (const Json& intent : json["creating"].items()) {
     ledger.creating.push_back({std::string(intent["shard"].string_or()),
                                std::string(intent["worker"].string_or()),
-                               std::string(intent["version"].string_or()),
-                               ordinal_in(intent),
+                               std::string(intent["version"].string_or()), ordinal_in(intent),
                                std::string(intent["backupOfPod"]["name"].string_or()),
                                std::string(intent["backupOfPod"]["uid"].string_or()),
                                std::string(intent["avoid"].string_or())});
@@ -81,7 +86,8 @@ Json Ledger::json() const {
     if (intent.ordinal >= 0) entry["ordinal"] = intent.ordinal;
     if (!intent.avoid.empty()) entry["avoid"] = intent.avoid;
     if (!intent.backs_up.empty()) {
-      entry["backupOfPod"] = Json::object({{"name", intent.backs_up}, {"uid", intent.backs_up_uid}});
+      entry["backupOfPod"] =
+          Json::object({{"name", intent.backs_up}, {"uid", intent.backs_up_uid}});
     }
   }
   for (const Recovery& entry : recoveries) {
@@ -98,14 +104,13 @@ Json Ledger::json() const {
 }
 
 bool Ledger::must_replace(const Ledger& stored) const {
-  const auto has_new = [](const auto& ours, const auto& theirs) {
-    return std::ranges::any_of(ours, [&](const auto& intent) {
-      return std::ranges::find(theirs, intent) == theirs.end();
-    });
-  };
   return lineage != stored.lineage || sizes != stored.sizes || counted != stored.counted ||
-         has_new(closing, stored.closing) || has_new(creating, stored.creating) ||
- has_new(recoveries, stored.recoveries) || !std::ranges::includes(stored.removing, removing);
+         has_new(recoveries, stored.recoveries) ||
+         !std::ranges::includes(stored.removing, removing);
+}
+
+bool Ledger::has_new_intents(const Ledger& stored) const {
+  return has_new(closing, stored.closing) || has_new(creating, stored.creating);
 }
 
 }  // namespace keelson::rollout

@@ -32,6 +32,21 @@ bool has_drifted(const ShardSpec& shard, const Document& set) {
   return spec != shard.set_spec;
 }
 
+// A gate that we are closing counts as closed.
+void foresee(const Memory& memory, std::vector<Shared<PodFacts>>& pods) {
+  if (pods.empty()) return;
+  const auto [first, last] = memory.closing.equal_range(pods.front()->family);
+  for (auto each = first; each != last; ++each) {
+    const PodFacts& closed = *each->second;
+    const auto name = [](const Shared<PodFacts>& pod) -> const std::string& {
+      return pod->key.name;
+    };
+    for (Shared<PodFacts>& pod : std::ranges::equal_range(pods, closed.key.name, {}, name)) {
+      if (pod->uid == closed.uid && pod->version == closed.version) pod = each->second;
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Holdings> gather(Pass& pass, const Spec& spec) {
@@ -47,6 +62,7 @@ std::vector<Holdings> gather(Pass& pass, const Spec& spec) {
     }
     holdings.workers = pass.memory.knowledge.workers(shard.set_name);
     holdings.pods = pass.memory.knowledge.pods(shard.set_name);
+    foresee(pass.memory, holdings.pods);
   }
   return all;
 }

@@ -14,44 +14,33 @@
 #include "data/prober.h"
 #include "knowledge.h"
 #include "ledger.h"
+#include "outbox.h"
+#include "reactions.h"
 #include "spec.h"
 #include "timers.h"
 
 namespace keelson::rollout {
 
-/// Kinds of write. One that the server refuses is paused for a while, without holding up the rest.
-enum class Errand {
-  try_template,
-  records,
-  sets,
-  adopt,
-  create_worker,
-  create_pod,
-  claims,
-  gate,
-  update,
-  remove,
-  report,
-  report_shards,
-  remove_sets,
-  remove_claims,
-  prune,
-};
-
-/// An errand, or the part of it that is refused and paused by itself.
-struct Purpose {
-  Purpose(Errand of, std::string part = {}) : errand(of), scope(std::move(part)) {}
-
-  Errand errand;
-  std::string scope;
-
-  auto operator<=>(const Purpose&) const = default;
-};
-
 struct Refusal {
   Error error;
   int failures = 0;
   Instant until;
+};
+
+/// A write of the ledger that has no answer yet. Passes go on as if it had landed, but do nothing
+/// that needs it, or that needs another.
+struct Recording {
+  Shared<Document> root;  ///< What it is conditional on.
+  Ledger ledger;
+  std::set<std::string> new_workers;  ///< Those of `ledger.creating` that it announces.
+  bool blocks = false;                ///< Every step rests on it, so no pass runs until the answer.
+};
+
+/// When a status was last written, and digests of what it was last worked out from.
+struct Reported {
+  std::optional<Instant> at;
+  std::uint64_t substance = 0;
+  std::uint64_t settled = 0;  ///< Of all, when the status was found to be right.
 };
 
 /// What is kept of one root between passes. Losing it costs time and reads, never safety.
@@ -68,9 +57,20 @@ struct Memory {
   CheckPlans check_plans;
   std::set<std::string> fixed_pods;
   std::set<std::string> claims_found;  ///< The names of claims that someone else has made.
-  std::set<std::string> departed;  ///< The UIDs of workers whose pod was seen terminating.
+  std::set<std::string> departed;      ///< The UIDs of workers whose pod was seen terminating.
   std::map<Purpose, Refusal> refusals;
-  std::map<std::string, Instant> reported;  ///< When each status was last written, by UID.
+  std::map<std::string, Reported> reported;  ///< By UID.
+
+  Outbox outbox;
+  std::optional<Recording> recording;
+  /// Pods as they will be once the writes that close their gates have landed, by family.
+  std::multimap<std::string, Shared<PodFacts>> closing;
+  Reactions reactions;
+  Instant rested;  ///< No pass begins before this.
+
+  [[nodiscard]] bool is_on_record(const Ledger::Creating& intent) const {
+    return !recording || !recording->new_workers.contains(intent.worker);
+  }
 };
 
 /// One reconcile of a root.
@@ -91,8 +91,8 @@ struct Pass {
   /// A handler for a `Batch`, for a delete that leaves nothing behind.
   template <class Facts>
   auto on_deleted(Shared<Facts> facts) {
-    return [this, facts = std::move(facts)](const Result<Object>& answer) {
-      if (answer) memory.knowledge.note_gone(facts);
+    return [&knowledge = memory.knowledge, facts = std::move(facts)](const Result<Object>& answer) {
+      if (answer) knowledge.note_gone(facts);
       return answer.has_value();
     };
   }
@@ -103,35 +103,36 @@ inline constexpr std::string_view reason_unconfirmed = "Unconfirmed";
 /// Writes that go out together. Their answers go into the root's knowledge.
 class Batch {
  public:
-  /// Says whether it has dealt with the answer.
-  using Handler = std::function<bool(const Result<Object>&)>;
+  using Handler = Dispatch::Handler;
 
   /// Whatever an errand in `errands` was refused before is forgotten unless it is refused again.
   Batch(Pass& pass, std::set<Errand> errands) : pass_(pass), errands_(std::move(errands)) {}
 
   /// Whether such a write would be sent now. `subject` is the object that it is conditional on.
   bool allows(const Purpose& purpose, const Stamp* subject = nullptr);
-  /// Does nothing unless `allows`. `subject` must last until `send`.
-  void add(const Purpose& purpose, Write write, const Stamp* subject = nullptr,
-           Handler handler = {});
+  /// Does nothing and gives null unless `allows`. The pointer lasts until the next call.
+  Dispatch* add(const Purpose& purpose, Write write, const Stamp* subject = nullptr,
+                Handler handler = {});
 
   /// Fails if the server couldn't be asked. True if every write succeeded.
   Result<bool> send();
+  /// Sends without waiting. The handlers run in a later `collect_answers`, so they must not refer
+  /// to this pass.
+  Result<> post();
 
  private:
-  struct Item {
-    Purpose purpose;
-    const Stamp* subject;
-    Handler handler;
-  };
+  void lift_refusals(const std::set<Purpose>& spared);
 
   Pass& pass_;
   std::set<Errand> errands_;
   std::vector<Write> writes_;
-  std::vector<Item> items_;
+  std::vector<Dispatch> items_;
   std::set<Purpose> still_paused_;
-  std::set<Purpose> probed_;
+  std::set<Purpose> added_;
   bool held_back_ = false;
 };
+
+/// Takes in the answers to what was posted. Fails if the server couldn't be asked.
+Result<> collect_answers(Memory& memory, const Target& target);
 
 }  // namespace keelson::rollout

@@ -17,6 +17,11 @@ namespace {
 // A cache that hasn't caught up by then never will, as after etcd was restored from a backup.
 constexpr std::chrono::minutes knowledge_lifetime{2};
 
+// A pass reads every pod of its group. In a stream of events, resting between passes lets one serve
+// many, which bounds their share of a core.
+constexpr int rest_factor = 10;
+constexpr std::chrono::milliseconds longest_rest{15};
+
 struct Preparation {
   std::optional<Obstacle> obstacle;
   bool interrupted = false;  ///< Nothing may be planned or reported before another pass.
@@ -101,6 +106,7 @@ Result<> run(Pass& pass, const Services& services, EventRecorder& events) {
   if (obstacle) amended = last_usable_spec(pass);
   if (!removed.empty()) amended = with_retiring_shards(pass, removed);
   const Spec& spec = amended ? *amended : memory.spec;
+  memory.reactions.begin();
   const std::vector<Holdings> holdings = gather(pass, spec);
   if (KEELSON_TRY(adopt_workers(pass, holdings))) return {};
 
@@ -130,11 +136,11 @@ Result<> run(Pass& pass, const Services& services, EventRecorder& events) {
   const bool complete = std::ranges::all_of(findings.current_shards(), &ShardReport::complete);
   services.metrics->saw_progress(pass.target, *pass.root, revisions, complete && !obstacle);
 
-  if (!KEELSON_TRY(report_root(pass, findings, steps.need_ledger(), events))) return {};
+  if (!KEELSON_TRY(report_root(pass, findings, steps, events))) return {};
   KEELSON_TRY(steps.take());
   KEELSON_TRY(report_shards(pass, findings));
 
-  if (spec.paused || !complete) return {};
+  if (spec.paused || !complete || memory.recording) return {};
   memory.fixed_pods.clear();
   return tidy_up(pass, found);
 }
@@ -146,13 +152,24 @@ Reconciler::Reconciler(Manager& manager, Services services, std::function<void(c
       services_(std::move(services)),
       feeds_(*services_.feeds),
       wake_(std::move(wake)),
-      events_(manager.events("keelson-rollout")) {}
+      events_(manager.events("keelson-rollout")),
+      queue_(std::make_shared<WriteQueue>(manager.client(), Ledger::max_intents)),
+      reactions_(manager.metrics().histogram(
+          "keelson_rollout_reaction_seconds",
+          "From the arrival of a pod's event until the resulting request is sent.", {},
+          {0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.04, 0.05, 0.075, 0.1, 0.15, 0.25, 0.5, 1, 2.5,
+           10})) {
+  manager.add_task("rollout writes",
+                   [queue = queue_](std::stop_token stop) { return queue->run(stop); });
+}
 
 Result<Next> Reconciler::reconcile(const Target& target, std::stop_token stop) {
   Result<Next> next = attempt(target, stop, false);
   if (next || next.error().reason != reason_unconfirmed) return next;
 
+  // A write that landed after the server was read would be missed.
   Memory& memory = memory_of(target);
+  if (!memory.outbox.idle()) return Next::done();
   memory.last_learned = manager_.clock().now();
   const Result<> read = memory.knowledge.refresh(manager_.client(), stop);
   if (failed_with(read, Code::not_found)) return Next::done();
@@ -163,39 +180,46 @@ Result<Next> Reconciler::reconcile(const Target& target, std::stop_token stop) {
 Result<Next> Reconciler::attempt(const Target& target, const std::stop_token& stop, bool fresh) {
   const Clock& clock = manager_.clock();
   Memory& memory = memory_of(target);
+  const Instant start = Instant::clock::now();
   memory.timers.begin(clock.now(), clock.wall());
-  if (memory.last_learned && memory.timers.reached(*memory.last_learned + knowledge_lifetime)) {
+  KEELSON_TRY(collect_answers(memory, target));
+  if (start < memory.rested && !fresh) return Next::after(memory.rested - start);
+  if (memory.last_learned && memory.timers.reached(*memory.last_learned + knowledge_lifetime) &&
+      memory.outbox.idle()) {
     memory.knowledge = Knowledge(feeds_, target);
     memory.last_learned.reset();
   }
 
-  const Shared<Document> root = memory.knowledge.root();
+  Shared<Document> root = memory.knowledge.root();
   if (!root || root->terminating || (root->owner && root->owner->is_a(shard_groups()))) {
     forget(target);
     return Next::done();
   }
   if (root->uid != memory.uid) {
     memory = Memory{.uid = root->uid, .knowledge = Knowledge(feeds_, target)};
-    memory.checkups = Checkups(services_.prober, [wake = wake_, target] { wake(target); });
+    const auto wake = [wake = wake_, target] { wake(target); };
+    memory.checkups = Checkups(services_.prober, wake);
+    memory.outbox = Outbox(*queue_, wake, reactions_);
     memory.timers.begin(clock.now(), clock.wall());
   }
   if (root->generation != memory.generation) {
+    // What was decided for the old spec lands first. Each answer brings another reconcile.
+    if (!memory.outbox.idle()) return Next::done();
     memory.generation = root->generation;
     memory.spec = Spec::of(target, root->spec());
     memory.refusals.clear();
     services_.metrics->saw_spec(target, *root);
   }
 
+  if (memory.recording && memory.recording->blocks) return Next::done();
+  if (memory.recording) root = memory.recording->root;
   if (!memory.knowledge.is_outdated(*root)) {
-    Pass pass{manager_.client(),
-              feeds_,
-              stop,
-              target,
-              memory,
-              root,
-              KEELSON_TRY(Ledger::of(root->status())),
-              fresh};
+    Ledger stored =
+        memory.recording ? memory.recording->ledger : KEELSON_TRY(Ledger::of(root->status()));
+    Pass pass{manager_.client(), feeds_, stop, target, memory, root, std::move(stored), fresh};
     KEELSON_TRY(run(pass, services_, events_));
+    const Instant end = Instant::clock::now();
+    memory.rested = end + std::min<Duration>(rest_factor * (end - start), longest_rest);
   }
   if (memory.last_learned) memory.timers.reached(*memory.last_learned + knowledge_lifetime);
   const std::optional<Duration> wake = memory.timers.wake();

@@ -74,7 +74,8 @@ Replica ReplicaReader::read_part(Part& part, Member& member) {
     part.dead = health->state == Health::State::dead;
     // Once its containers are back, it must prove again that it has its data.
     replica.unfit = health->fails() || !pod.containers_ready;
-    if (!health->problem.empty()) member.waits_for = fmt::format("{}: {}", pod.key.name, health->problem);
+    if (!health->problem.empty())
+      member.waits_for = fmt::format("{}: {}", pod.key.name, health->problem);
   }
   if (pod.stage != Stage::open) {
     read_closed(pod, applied, replica, member);
@@ -109,7 +110,7 @@ void ReplicaReader::read_closed(const PodFacts& pod, bool applied, Replica& repl
                                 Member& member) {
   // Until the kubelet has reported the pod unready, it may still be in routing, and a Ready seen
   // after opening the gate could be the old one.
-  const bool noticed = !pod.ready || !pod.leaves_routing();
+  const bool noticed = !pod.foreseen && (!pod.ready || !pod.leaves_routing());
   if (pod.stage == Stage::draining) {
     const Route route = around_.routes.of(pod);
     const Duration delay = pod.gate == Gate::updating ? Duration::zero() : timing_.drain_delay;

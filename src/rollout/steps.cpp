@@ -1,6 +1,7 @@
 #include "steps.h"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
@@ -25,7 +26,7 @@ Result<> Steps::announce(const Plan& plan) {
     for (const Shared<WorkerFacts>& worker : shard.vacant) KEELSON_TRY(retire(worker));
   }
   for (const Shared<PodFacts>& pod : survey_.in_doubt) {
-    if (claim(*pod)) changes_.add(Errand::update, writes::fence_pod(*pod), pod.get());
+    write_to(*pod, Errand::update, writes::fence_pod(*pod));
   }
   for (const Step& step : plan.steps) announce(step);
   for (const ShardSurvey& shard : survey_.shards) {
@@ -35,7 +36,7 @@ Result<> Steps::announce(const Plan& plan) {
 }
 
 Result<> Steps::retire(const Shared<WorkerFacts>& worker) {
-  if (!changes_.allows(Errand::remove, worker.get())) return {};
+  if (!changes_.allows(Errand::remove, worker.get()) || pass_.memory.recording) return {};
   // A pod that vanished without terminating may only have lost its label, to be looked at in peace.
   Propagation propagation = Propagation::background;
   if (pass_.memory.departed.erase(worker->uid) == 0) {
@@ -47,9 +48,32 @@ Result<> Steps::retire(const Shared<WorkerFacts>& worker) {
   }
   // Only a ledger that is still the latest proves that nobody is about to give it a pod.
   deletes_workers_ = true;
-  changes_.add(Errand::remove, writes::delete_by_uid(worker_nodes(), *worker, propagation),
-               worker.get(), pass_.on_deleted(worker));
+  changes_
+      .add(Errand::remove, writes::delete_by_uid(worker_nodes(), *worker, propagation),
+           worker.get(), pass_.on_deleted(worker))
+      ->after_ledger = true;
   return {};
+}
+
+Dispatch* Steps::write_to(const PodFacts& pod, const Purpose& purpose, Write write,
+                          Batch::Handler handler) {
+  if (!written_.insert(&pod).second) return nullptr;
+  Reactions& reactions = pass_.memory.reactions;
+  std::vector<Instant> causes = reactions.causes(pod.uid, std::array{&pod});
+  if (pass_.memory.outbox.has(pod.uid)) reactions.postpone(pod.uid, causes);
+  Dispatch* sent = changes_.add(purpose, std::move(write), &pod, std::move(handler));
+  if (sent != nullptr) sent->causes = std::move(causes);
+  return sent;
+}
+
+bool Steps::can_announce(const ShardSurvey& shard) {
+  Memory& memory = pass_.memory;
+  if (announcing_.insert(&shard).second) {
+    const auto causes = memory.reactions.causes(shard.spec->key, shard.holdings->pods);
+    if (memory.recording) memory.reactions.postpone(shard.spec->key, causes);
+    causes_.insert(causes_.end(), causes.begin(), causes.end());
+  }
+  return !memory.recording;
 }
 
 void Steps::announce(const Step& step) {
@@ -64,8 +88,8 @@ void Steps::announce(const Step& step) {
     const PodFacts& pod = *part.pod;
     if (step.verb == Verb::update) {
       update(pod, shard.forms[step.form]);
-    } else if (pod.stage != Stage::open && claim(pod)) {
-      changes_.add(Errand::gate, writes::set_gate(pod, open, pass_.memory.timers.wall()), &pod);
+    } else if (pod.stage != Stage::open) {
+      write_to(pod, Errand::gate, writes::set_gate(pod, open, pass_.memory.timers.wall()));
     }
   });
 }
@@ -76,19 +100,29 @@ void Steps::close(const Step& step) {
   const Replica& replica = survey_.group.shards[step.shard].replicas[step.replica];
   Ledger& ledger = survey_.ledger;
   // The plan counts the pods in doubt as serving, which they may not be for long.
-  if (!survey_.in_doubt.empty() || ledger.closing.size() >= Ledger::max_intents) return;
+  if (!survey_.in_doubt.empty() || ledger.closing.size() >= Ledger::max_intents ||
+      !can_announce(shard)) {
+    return;
+  }
 
   const std::size_t before = ledger.closing.size();
   member.for_each_part([&](const Part& part) {
     const PodFacts& pod = *part.pod;
-    if (pod.stage != Stage::open || !changes_.allows(Errand::gate, &pod) || !claim(pod)) return;
+    if (pod.stage != Stage::open) return;
     const bool stays_routed = !shard.spec->conduct.graceful && pod.gate != Gate::offline &&
                               replica.ready && !replica.unfit;
+    const Gate gate = stays_routed ? Gate::updating : Gate::draining;
+    Dispatch* sent =
+        write_to(pod, Errand::gate, writes::set_gate(pod, gate, pass_.memory.timers.wall()));
+    if (sent == nullptr) return;
+    // The request that results from the event is the ledger's.
+    sent->causes.clear();
+    sent->after_ledger = true;
     ledger.closing.push_back({pod.uid, pod.version});
-    changes_.add(Errand::gate,
-                 writes::set_gate(pod, stays_routed ? Gate::updating : Gate::draining,
-                                  pass_.memory.timers.wall()),
-                 &pod);
+    auto closed = std::make_shared<PodFacts>(pod);
+    closed->stage = Stage::draining;
+    closed->foreseen = true;
+    closed_.push_back(std::move(closed));
   });
   if (ledger.closing.size() == before) return;
   if (replica.fate == Fate::release || replica.fate == Fate::back_up) {
@@ -102,12 +136,17 @@ void Steps::close(const Step& step) {
 void Steps::remove(const Member& member) {
   Ledger& ledger = survey_.ledger;
   const bool on_record = pass_.memory.spec.recovery.covers_deletions();
+  // What is being created can be given up only once it is known how that went.
+  if (member.intent != nullptr &&
+      (pass_.memory.recording || is_being_born(pass_.memory, *member.intent))) {
+    return;
+  }
   member.for_each_part([&](const Part& part) {
     if (!part.worker) return;
     if (on_record) ledger.removing.insert(part.worker->uid);
-    if (part.pod && !part.pod->terminating && claim(*part.pod)) {
-      changes_.add(Errand::remove, writes::delete_unchanged(core::v1::Pod::resource(), *part.pod),
-                   part.pod.get());
+    if (part.pod && !part.pod->terminating) {
+      write_to(*part.pod, Errand::remove,
+               writes::delete_unchanged(core::v1::Pod::resource(), *part.pod));
     }
   });
   if (member.intent != nullptr) std::erase(ledger.creating, *member.intent);
@@ -122,25 +161,24 @@ void Steps::update(const PodFacts& pod, const std::string& template_id) {
     if (pass_.memory.fixed_pods.insert(pod.uid).second) pass_.memory.timers.wake_in({});
     return;
   }
-  try_in_place(pod, writes::update_pod(pod, *from->second->find_part(pod.part),
-                                       *to->second->find_part(pod.part),
-                                       pass_.memory.timers.wall()));
+  try_in_place(pod,
+               writes::update_pod(pod, *from->second->find_part(pod.part),
+                                  *to->second->find_part(pod.part), pass_.memory.timers.wall()));
 }
 
 void Steps::try_in_place(const PodFacts& pod, Write write) {
-  if (!claim(pod)) return;
   // A server that doesn't resize has no such subresource.
   const bool is_resize = write.options.subresource == "resize";
-  changes_.add(Errand::update, std::move(write), &pod,
-               [&memory = pass_.memory, uid = pod.uid, is_resize](const Result<Object>& answer) {
-                 if (!failed_with(answer, Code::invalid) && !failed_with(answer, Code::forbidden) &&
-                     !(is_resize && failed_with(answer, Code::not_found))) {
-                   return false;
-                 }
-                 memory.fixed_pods.insert(uid);
-                 memory.timers.wake_in(Duration::zero());
-                 return true;
-               });
+  write_to(pod, Errand::update, std::move(write),
+           [&memory = pass_.memory, uid = pod.uid, is_resize](const Result<Object>& answer) {
+             if (!failed_with(answer, Code::invalid) && !failed_with(answer, Code::forbidden) &&
+                 !(is_resize && failed_with(answer, Code::not_found))) {
+               return false;
+             }
+             memory.fixed_pods.insert(uid);
+             memory.timers.wake_in(Duration::zero());
+             return true;
+           });
 }
 
 void Steps::run(const Chore& chore) {
@@ -148,14 +186,13 @@ void Steps::run(const Chore& chore) {
   const Time now = pass_.memory.timers.wall();
   if (chore.kind == Chore::Kind::catch_up) return update(pod, chore.template_id);
   if (chore.kind == Chore::Kind::resize) return try_in_place(pod, writes::resize_pod(pod));
-  if (!claim(pod)) return;
   if (chore.kind == Chore::Kind::details) {
-    changes_.add({Errand::update, "details"}, writes::set_details(pod, chore.details), &pod);
+    write_to(pod, {Errand::update, "details"}, writes::set_details(pod, chore.details));
   } else if (chore.kind == Chore::Kind::promote) {
-    changes_.add(Errand::update, writes::promote(core::v1::Pod::resource(), pod), &pod);
+    write_to(pod, Errand::update, writes::promote(core::v1::Pod::resource(), pod));
   } else {
     const Gate gate = chore.kind == Chore::Kind::publish ? Gate::serving : Gate::offline;
-    changes_.add(Errand::gate, writes::set_gate(pod, gate, now), &pod);
+    write_to(pod, Errand::gate, writes::set_gate(pod, gate, now));
   }
 }
 
@@ -172,10 +209,12 @@ void Steps::announce_birth(const Step& step) {
     return;
   }
 
+  if (!can_announce(shard)) return;
+
   Ordinals& ordinals =
-      ordinals_.try_emplace(step.shard, survey_.group.shards[step.shard], shard.size)
-          .first->second;
-  const auto entropy = hash64(fmt::format("{}/{}/{}", pass_.root->uid, pass_.root->version, ++born_));
+      ordinals_.try_emplace(step.shard, survey_.group.shards[step.shard], shard.size).first->second;
+  const auto entropy =
+      hash64(fmt::format("{}/{}/{}", pass_.root->uid, pass_.root->version, ++born_));
   Ledger::Creating intent{shard.spec->key, worker_name(shard.spec->set_name, entropy),
                           shard.forms[step.form]};
   if (step.verb == Verb::create) {
@@ -201,14 +240,16 @@ void Steps::announce_birth(const Step& step) {
     intent.worker = name;
   }
   survey_.notices.push_back(
-      {"BackingUp", fmt::format("pod {} {}, so {} takes its place", pod.key.name,
-                                original.ailment.empty() ? "has no ordinal of its own" : original.ailment,
-                                intent.worker)});
+      {"BackingUp",
+       fmt::format("pod {} {}, so {} takes its place", pod.key.name,
+                   original.ailment.empty() ? "has no ordinal of its own" : original.ailment,
+                   intent.worker)});
   ledger.creating.push_back(std::move(intent));
 }
 
 Result<> Steps::take() {
-  KEELSON_TRY(changes_.send());
+  KEELSON_TRY(changes_.post());
+  for (Shared<PodFacts>& pod : closed_) pass_.memory.closing.emplace(pod->family, std::move(pod));
   KEELSON_TRY(maintain_claims(pass_, survey_, around_.templates));
   return give_birth(pass_, survey_, around_.templates);
 }

@@ -25,6 +25,9 @@ class Steps {
   /// Whether the ledger must be written first, even if it is unchanged.
   [[nodiscard]] bool need_ledger() const { return deletes_workers_; }
 
+  /// When the pod events arrived that the ledger's new intents result from.
+  [[nodiscard]] const std::vector<Instant>& causes() const { return causes_; }
+
   Result<> take();
 
  private:
@@ -37,8 +40,12 @@ class Steps {
   Result<> retire(const Shared<WorkerFacts>& worker);
   /// Adds a write to a pod that the server may refuse for good, which gets the pod replaced.
   void try_in_place(const PodFacts& pod, Write write);
-  /// False if the pod has one already: two writes that are conditional on one state can't both land.
-  bool claim(const PodFacts& pod) { return written_.insert(&pod).second; }
+  /// Null if it isn't sent now. A pod gets one write at a time: of two that are conditional on one
+  /// state of it, only one could land.
+  Dispatch* write_to(const PodFacts& pod, const Purpose& purpose, Write write,
+                     Batch::Handler handler = {});
+  /// For a step that needs the ledger. False if that is being written already.
+  bool can_announce(const ShardSurvey& shard);
 
   Pass& pass_;
   Survey& survey_;
@@ -46,6 +53,9 @@ class Steps {
   Batch changes_;
   std::map<std::size_t, Ordinals> ordinals_;  ///< By shard.
   std::set<const PodFacts*> written_;
+  std::set<const ShardSurvey*> announcing_;
+  std::vector<Instant> causes_;
+  std::vector<Shared<PodFacts>> closed_;
   int born_ = 0;
   bool deletes_workers_ = false;
 };

@@ -27,8 +27,11 @@ class Surveyor {
   }
 
   void add_shard(const ShardSpec& spec, const Holdings& holdings) {
-    ShardSurvey& found = result_.shards.emplace_back(
-        ShardSurvey{.spec = &spec, .holdings = &holdings, .set = holdings.set, .size = size_of(spec, holdings.set.get())});
+    ShardSurvey& found =
+        result_.shards.emplace_back(ShardSurvey{.spec = &spec,
+                                                .holdings = &holdings,
+                                                .set = holdings.set,
+                                                .size = size_of(spec, holdings.set.get())});
     Shard& shard = result_.group.shards.emplace_back(Shard{
         .size = found.size, .max_unavailable = spec.max_unavailable, .max_surge = spec.max_surge});
     shard.paused = spec_.paused || spec.retiring;
@@ -112,7 +115,8 @@ class Surveyor {
     for (Shared<WorkerFacts>& worker : std::exchange(found.vacant, {})) {
       shard.replicas.push_back(
           {.form = form_index(found.forms, worker->template_id), .stage = Stage::leaving});
-      found.members.push_back({{nullptr, worker}, {}, nullptr, worker->template_id, worker->ordinal});
+      found.members.push_back(
+          {{nullptr, worker}, {}, nullptr, worker->template_id, worker->ordinal});
     }
   }
 
@@ -120,7 +124,7 @@ class Surveyor {
     const auto intent = pod ? closing_.find(pod->uid) : closing_.end();
     if (intent == closing_.end() || intent->second != pod->version) return;
     result_.ledger.closing.push_back({pod->uid, pod->version});
-    result_.in_doubt.push_back(pod);
+    if (!pod->foreseen) result_.in_doubt.push_back(pod);
   }
 
   static void let_go_of_the_lost(ShardSurvey& found, Shard& shard) {
