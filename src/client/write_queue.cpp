@@ -1,3 +1,4 @@
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -20,6 +21,7 @@ class WriteQueue::State {
       lock.unlock();
       return refuse(done);
     }
+    ++pending_;
     added_.push_back({std::move(write), std::move(done)});
     lock.unlock();
     wake();
@@ -34,6 +36,7 @@ class WriteQueue::State {
     };
     const auto done = [this](std::size_t index, Result<net::Response> response) {
       const Entry entry = std::move(taken_.extract(index).mapped());
+      --pending_;
       entry.done({detail::answer_to(entry.write, std::move(response)), entry.started});
     };
     const auto more = [this](std::size_t& count) {
@@ -50,8 +53,11 @@ class WriteQueue::State {
     ended_ = true;
     const std::vector<Entry> left = std::exchange(added_, {});
     lock.unlock();
+    pending_ = 0;
     for (const Entry& entry : left) refuse(entry.done);
   }
+
+  [[nodiscard]] std::size_t pending() const { return pending_; }
 
  private:
   struct Entry {
@@ -78,6 +84,7 @@ class WriteQueue::State {
   std::size_t concurrency_;
   std::map<std::size_t, Entry> taken_;  // Only `run` touches it.
 
+  std::atomic<std::size_t> pending_ = 0;
   std::mutex mutex_;
   std::vector<Entry> added_;
   std::stop_source arrival_;
@@ -92,6 +99,8 @@ WriteQueue::~WriteQueue() = default;
 void WriteQueue::add(Write write, std::function<void(Answer)> done) {
   state_->add(std::move(write), std::move(done));
 }
+
+std::size_t WriteQueue::pending() const { return state_->pending(); }
 
 Result<> WriteQueue::run(const std::stop_token& stop) {
   state_->run(stop);

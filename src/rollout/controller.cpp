@@ -138,7 +138,10 @@ void add_mirror(Manager& manager, const Services& services) {
 void add_controllers(Manager& manager) {
   const auto feeds = std::make_shared<const Feeds>(manager);
   const Services services{feeds, Routing(manager, feeds), add_prober(manager),
-                          std::make_shared<RolloutMetrics>(manager, feeds)};
+                          std::make_shared<RolloutMetrics>(manager, feeds),
+                          std::make_shared<WriteQueue>(manager.client(), Ledger::max_intents)};
+  manager.add_task("rollout steps",
+                   [queue = services.steps](std::stop_token stop) { return queue->run(stop); });
   services.prober->on_answer(
       [metrics = services.metrics](const CheckPlan& plan, bool success, Duration took) {
         metrics->probed(plan.context.set, success, took);

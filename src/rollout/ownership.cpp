@@ -47,6 +47,16 @@ void foresee(const Memory& memory, std::vector<Shared<PodFacts>>& pods) {
   }
 }
 
+// Something may be an orphan because this very owner is being deleted, and would go with it if it
+// were adopted. Only a read that comes after the orphan was seen rules that out.
+Result<bool> may_adopt(const Pass& pass, const Resource& resource, const Stamp& owner) {
+  KEELSON_TRY(pass.confirm(true));
+  const Result<Object> live =
+      pass.client.get(resource, owner.key, {.metadata_only = true}, pass.stop);
+  if (!live && live.error().code != Code::not_found) return fail(live.error());
+  return live && live->uid() == owner.uid && !live->metadata().deletion_timestamp();
+}
+
 }  // namespace
 
 std::vector<Holdings> gather(Pass& pass, const Spec& spec) {
@@ -80,8 +90,7 @@ Result<> maintain_sets(Pass& pass) {
     const Document& set = *found->second;
     const bool orphan = set.owner_uid.empty();
     if (set.terminating || !(orphan || set.owner_uid == pass.root->uid)) continue;
-    // The set may be an orphan because this very group is being deleted.
-    if (orphan) KEELSON_TRY(pass.confirm(true));
+    if (orphan && !KEELSON_TRY(may_adopt(pass, shard_groups(), *pass.root))) continue;
     if (orphan || has_drifted(shard, set)) {
       batch.add(Errand::sets, writes::update_set(*pass.root, shard, set), &set);
     }
@@ -94,11 +103,13 @@ Result<bool> adopt_workers(Pass& pass, const std::vector<Holdings>& holdings) {
   Batch batch(pass, {Errand::adopt});
   bool any = false;
   for (const Holdings& shard : holdings) {
+    bool confirmed = false;
     for (const Shared<WorkerFacts>& worker : shard.workers) {
       if (!shard.set || !worker->ours || !worker->owner_uid.empty() || worker->terminating)
         continue;
       any = true;
-      KEELSON_TRY(pass.confirm(true));
+      confirmed = confirmed || KEELSON_TRY(may_adopt(pass, rolling_sets(), *shard.set));
+      if (!confirmed) break;
       batch.add(Errand::adopt, writes::adopt_worker(*shard.set, *worker), worker.get());
     }
   }

@@ -153,15 +153,12 @@ Reconciler::Reconciler(Manager& manager, Services services, std::function<void(c
       feeds_(*services_.feeds),
       wake_(std::move(wake)),
       events_(manager.events("keelson-rollout")),
-      queue_(std::make_shared<WriteQueue>(manager.client(), Ledger::max_intents)),
       reactions_(manager.metrics().histogram(
           "keelson_rollout_reaction_seconds",
           "From the arrival of a pod's event until the resulting request is sent.", {},
           {0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.04, 0.05, 0.075, 0.1, 0.15, 0.25, 0.5, 1, 2.5,
            10})) {
-  manager.add_task("rollout writes",
-                   [queue = queue_](std::stop_token stop) { return queue->run(stop); });
-}
+  }
 
 Result<Next> Reconciler::reconcile(const Target& target, std::stop_token stop) {
   Result<Next> next = attempt(target, stop, false);
@@ -199,7 +196,7 @@ Result<Next> Reconciler::attempt(const Target& target, const std::stop_token& st
     memory = Memory{.uid = root->uid, .knowledge = Knowledge(feeds_, target)};
     const auto wake = [wake = wake_, target] { wake(target); };
     memory.checkups = Checkups(services_.prober, wake);
-    memory.outbox = Outbox(*queue_, wake, reactions_);
+    memory.outbox = Outbox(*services_.steps, wake, reactions_);
     memory.timers.begin(clock.now(), clock.wall());
   }
   if (root->generation != memory.generation) {

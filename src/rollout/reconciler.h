@@ -35,7 +35,6 @@ class Reconciler {
   const Feeds& feeds_;
   std::function<void(const Target&)> wake_;
   EventRecorder& events_;
-  std::shared_ptr<WriteQueue> queue_;
   Histogram reactions_;
   std::mutex mutex_;
   std::map<Slot, Memory> memories_;

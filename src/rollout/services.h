@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include <keelson/client/write_queue.h>
+
 #include "data/prober.h"
 #include "knowledge.h"
 #include "metrics.h"
@@ -15,6 +17,7 @@ struct Services {
   Routing routing;
   std::shared_ptr<Prober> prober;
   std::shared_ptr<RolloutMetrics> metrics;
+  std::shared_ptr<WriteQueue> steps;  ///< Carries the planner's writes.
 };
 
 }  // namespace keelson::rollout

@@ -13,6 +13,9 @@ namespace {
 // A state that passes by itself is reported only if it lasts, which halves the writes of a rollout.
 constexpr std::chrono::seconds patience_when_new{60};
 constexpr std::chrono::seconds patience{20};
+// While so many of the planner's writes wait for the server, those that restore capacity go first.
+constexpr std::size_t busy_server = 16;
+constexpr std::chrono::seconds patience_when_busy{60};
 
 // Sets `due` if time alone can change the answer.
 BadReason bad_reason_of(const WorkerFacts& worker, const PodFacts& pod,
@@ -72,6 +75,9 @@ Result<Next> WorkerMirror::report(const Object& cached, const Document& set,
     if (facts.ready && facts.leaves_routing()) return Next::done();
     const Time lasting = facts.since + (worker_facts->reported ? patience : patience_when_new);
     if (now < lasting) return Next::after(std::min(lasting, due.value_or(lasting)) - now);
+  }
+  if (services_.steps->pending() > busy_server && now < facts.since + patience_when_busy) {
+    return Next::after(std::chrono::seconds(3));
   }
   // After a restart the checker's first verdict is moments away, and most likely what stands there.
   if (outlook.health && outlook.health->state == Health::State::unknown && facts.serving()) {

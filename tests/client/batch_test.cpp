@@ -5,6 +5,8 @@
 
 #include <gmock/gmock.h>
 
+#include <keelson/client/write_queue.h>
+
 #include "scripted_server.h"
 #include "support/eventually.h"
 
@@ -63,6 +65,39 @@ TEST(Batch, reaches_its_concurrency_and_no_more) {
   const auto results =
       server.client().send_all(creates(200), {.concurrency = 8, .slow_start = false});
   for (int i = 0; i < 200; ++i) EXPECT_EQ(must(results[i]).key().name, std::to_string(i));
+}
+
+TEST(WriteQueue, a_slow_write_holds_up_no_later_one_and_each_is_answered_once) {
+  std::atomic<bool> released = false;
+  const ScriptedServer server([&](const net::ServerRequest& request, std::size_t) {
+    if (request.path.find("/slow/") != std::string::npos) {
+      EXPECT_TRUE(eventually([&] { return released.load(); }));
+    }
+    return reply(request.body);
+  });
+  WriteQueue queue(server.client());
+  std::atomic<int> done = 0;
+  std::atomic<int> failed = 0;
+  const auto count = [&](const WriteQueue::Answer& answer) { ++(answer.result ? done : failed); };
+  {
+    const std::jthread sender([&](std::stop_token stop) { EXPECT_TRUE(queue.run(stop)); });
+    queue.add(creates(1, "slow").front(), count);
+    int added = 0;
+    for (Write& write : creates(20)) {
+      queue.add(std::move(write), count);
+      ++added;
+      EXPECT_TRUE(eventually([&] { return done == added; }));
+    }
+    EXPECT_EQ(queue.pending(), 1);
+  }
+  EXPECT_EQ(failed, 1);
+  released = true;
+  queue.add(creates(1).front(), [&](const WriteQueue::Answer& answer) {
+    EXPECT_EQ(answer.result.error().reason, reason_not_sent);
+    ++failed;
+  });
+  EXPECT_EQ(failed, 2);
+  EXPECT_EQ(queue.pending(), 0);
 }
 
 TEST(Batch, slow_start_gives_up_on_one_sort_of_write_and_no_other) {

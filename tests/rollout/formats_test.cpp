@@ -54,6 +54,27 @@ TEST(Formats, a_ledger_of_format_1_opens_whole_and_a_later_format_is_refused) {
   EXPECT_THAT(Ledger::of(status).error().message, testing::HasSubstr("later release"));
 }
 
+TEST(Formats, backups_and_recoveries_in_a_ledger_open_whole) {
+  const Json status = parsed(R"({"ledger": {"format": 1, "sequence": 9, "latest": 0,
+      "creating": [{"shard": "a", "worker": "g.a-0123abcd-b", "version": "y", "ordinal": 2,
+                    "avoid": "n", "backupOfPod": {"name": "g.a-0123abcd-a-77aa", "uid": "u"}}],
+      "recoveries": [{"shard": "a", "workerUid": "w", "version": "y", "ordinal": 2, "node": "n",
+                      "time": "2026-01-02T03:04:05Z", "dead": true}],
+      "removing": ["v"]}})");
+  EXPECT_EQ(Ledger::of(status).value().json(), status["ledger"]);
+}
+
+TEST(Formats, a_gang_with_claims_keeps_its_id_and_its_record) {
+  Json plan = parsed(R"({"volumeClaimTemplates": [{"metadata": {"name": "data"}}]})");
+  plan["template"] = parsed(sample_template);
+  EXPECT_EQ(PodTemplate::of_plan(plan).id, "CLAIMID");
+  plan["gangVersionPlan"]["one"] = Json::object({{"template", parsed(sample_template)}});
+  plan["gangVersionPlan"]["two"] = Json::object({{"template", parsed(sample_template)}, {"signature", "s"}});
+  const PodTemplate gang = PodTemplate::of_plan(plan);
+  EXPECT_EQ(gang.id, "GANGID");
+  EXPECT_EQ(PodTemplate::from_record(gang.record()).record(), gang.record());
+}
+
 TEST(Formats, names_and_labels_are_those_of_kube_sharding) {
   EXPECT_EQ(pod_name(worker_name("g.a", 0xabc), "1234-5678"), "g.a-00000abc-a-1234");
   EXPECT_EQ(backup_name("g.a-00000abc-a"), "g.a-00000abc-b");

@@ -34,6 +34,9 @@ class WriteQueue {
   /// Once `run` has ended, it is called from here, with `reason_not_sent`.
   void add(Write write, std::function<void(Answer)> done);
 
+  /// How many writes have no answer yet.
+  [[nodiscard]] std::size_t pending() const;
+
   /// Sends until `stop` fires, and then fails whatever is left. Call it once.
   Result<> run(const std::stop_token& stop);
 

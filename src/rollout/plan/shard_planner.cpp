@@ -103,16 +103,9 @@ bool ShardPlanner::should_surge() {
 
 // The replicas of a side that has too many, those that are least missed first.
 std::vector<std::size_t> ShardPlanner::candidates() {
-  std::vector<std::size_t> found;
-  for (std::size_t index = 0; index < shard_.replicas.size(); ++index) {
-    const Replica& replica = shard_.replicas[index];
-    if (holds_place(replica) && !taken_[index] && missing(side_of(replica)) < 0) {
-      found.push_back(index);
-    }
-  }
   const Side& to = missing(wanted_) < 0 ? other_ : wanted_;
   const bool sheds = live() > shard_.size + (missing(to) > 0 ? surge_ : 0);
-  std::ranges::sort(found, {}, [&](std::size_t index) {
+  const auto rank_of = [&](std::size_t index) {
     const Replica& replica = shard_.replicas[index];
     // A misplaced replica is the first to be removed, and the last to be updated.
     const bool removed = sheds || !in_place(replica, to.form);
@@ -120,13 +113,28 @@ std::vector<std::size_t> ShardPlanner::candidates() {
                       replica.stage, replica.fate == Fate::stays, heading_.drain_rank[replica.form],
                       replica.misplaced != removed, replica.deletion_cost, -replica.ordinal,
                       shard_.replicas.size() - index);
-  });
+  };
+  std::vector<decltype(rank_of(0))> ranks;
+  for (std::size_t index = 0; index < shard_.replicas.size(); ++index) {
+    const Replica& replica = shard_.replicas[index];
+    if (holds_place(replica) && !taken_[index] && missing(side_of(replica)) < 0) {
+      ranks.push_back(rank_of(index));
+    }
+  }
+  std::ranges::sort(ranks);
+  std::vector<std::size_t> found;
+  found.reserve(ranks.size());
+  for (const auto& rank : ranks) found.push_back(shard_.replicas.size() - std::get<9>(rank));
   return found;
 }
 
 void ShardPlanner::move_surplus() {
   for (const std::size_t index : candidates()) {
     const Replica& replica = shard_.replicas[index];
+    // The rest are available too.
+    if (replica.available && reserves_.available.total(index_) <= shard_.size - budget_.unavailable) {
+      break;
+    }
     Side& from = side_of(replica);
     Side& to = opposite(from);
     const bool kept = &from == &other_ && replica.form == other_.form &&
