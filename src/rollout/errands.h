@@ -41,6 +41,11 @@ struct Purpose {
   auto operator<=>(const Purpose&) const = default;
 };
 
+/// Such a refusal says nothing about what was written.
+inline bool exceeds_quota(const Error& error) {
+  return error.message.find("exceeded quota") != std::string::npos;
+}
+
 /// What is kept of a write until it is answered.
 struct Dispatch {
   /// Says whether it has dealt with the answer.

@@ -51,7 +51,7 @@ Result<std::optional<Obstacle>> admit_templates(Pass& pass) {
     missing.push_back(&shard.pod_template);
     // A full quota says nothing about the template, and an update in place needs none.
     const auto passes = [](const Result<Object>& answer) {
-      return answer || answer.error().message.find("exceeded quota") != std::string::npos;
+      return answer || exceeds_quota(answer.error());
     };
     for (const PodTemplate& pod : shard.pod_template.pods()) {
       trials.add(Errand::try_template, writes::try_pod(*pass.root, shard, &pod), nullptr, passes);

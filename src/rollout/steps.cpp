@@ -169,12 +169,14 @@ void Steps::update(const PodFacts& pod, const std::string& template_id) {
 void Steps::try_in_place(const PodFacts& pod, Write write) {
   // A server that doesn't resize has no such subresource.
   const bool is_resize = write.options.subresource == "resize";
-  write_to(pod, Errand::update, std::move(write),
+  write_to(pod, {Errand::update, is_resize ? "resize/" + pod.template_id : ""}, std::move(write),
            [&memory = pass_.memory, uid = pod.uid, is_resize](const Result<Object>& answer) {
              if (!failed_with(answer, Code::invalid) && !failed_with(answer, Code::forbidden) &&
                  !(is_resize && failed_with(answer, Code::not_found))) {
                return false;
              }
+             // A new pod would be refused as well.
+             if (exceeds_quota(answer.error())) return false;
              memory.fixed_pods.insert(uid);
              memory.timers.wake_in(Duration::zero());
              return true;

@@ -17,7 +17,8 @@ class Changes : public RolloutTest {
 
   void deploy_with_resources(const Annotations& annotations = {}) {
     group = group_manifest({{"a", 4}}, "25%", 0, annotations);
-    container()["resources"] = must(parse_yaml_document("{requests: {cpu: 10m}, limits: {cpu: 20m}}"));
+    container()["resources"] =
+        must(parse_yaml_document("{requests: {cpu: 10m}, limits: {cpu: 20m}}"));
     deploy(group);
   }
 
@@ -58,23 +59,41 @@ TEST_F(Changes, a_resize_that_the_node_cannot_fit_replaces_the_pod) {
   EXPECT_EQ(observer->report().uids.size(), 8);
 }
 
+TEST_F(Changes, a_resize_past_the_quota_costs_no_pod_and_can_be_taken_back) {
+  kubectl({"create", "quota", "cpu", "--hard=limits.cpu=1"});
+  deploy_with_resources();
+  const auto before = restarts();
+  container()["resources"]["limits"]["cpu"] = "2";
+  apply();
+  ASSERT_TRUE(reaches("WriteRefused"));
+  container()["resources"]["limits"]["cpu"] = "20m";
+  apply();
+  ASSERT_TRUE(completes_on("index:1"));
+  EXPECT_EQ(restarts(), before);
+}
+
 TEST_F(Changes, what_a_webhook_injected_stays_through_labels_images_and_a_resize) {
   Webhooks webhooks;
   webhooks.mutate("/inject", [](const auto&, Json& pod) {
     pod["metadata"]["labels"]["injected"] = "yes";
     pod["metadata"]["annotations"]["injected"] = "yes";
-    pod["spec"]["containers"][0]["env"].push_back(Json::object({{"name", "INJECTED"}, {"value", "yes"}}));
+    pod["spec"]["containers"][0]["env"].push_back(
+        Json::object({{"name", "INJECTED"}, {"value", "yes"}}));
     Json::Items& containers = pod["spec"]["containers"].edit_items();
     containers.insert(containers.begin(), Json::object({{"name", "proxy"}, {"image", "proxy:1"}}));
     return Verdict::allow();
   });
   Manager injector(test::client().with_own_hooks(), {.ns = ns()});
-  const WebhookServer server = serve_webhooks(
-      injector, std::move(webhooks),
-      {.address = "127.0.0.1:0",
-       .issue = {{{ns(), "tls"}, {"127.0.0.1"}, {}, {ns()}, std::chrono::hours(24), std::chrono::seconds(3)}},
-       .check_every = std::chrono::milliseconds(200),
-       .shutdown_delay = {}});
+  const WebhookServer server = serve_webhooks(injector, std::move(webhooks),
+                                              {.address = "127.0.0.1:0",
+                                               .issue = {{{ns(), "tls"},
+                                                          {"127.0.0.1"},
+                                                          {},
+                                                          {ns()},
+                                                          std::chrono::hours(24),
+                                                          std::chrono::seconds(3)}},
+                                               .check_every = std::chrono::milliseconds(200),
+                                               .shutdown_delay = {}});
   const std::jthread serving([&](std::stop_token stop) { std::ignore = injector.run(stop); });
   ASSERT_TRUE(eventually([&] { return !server.url().empty(); }));
   Json hooks = must(parse_yaml_document(R"({apiVersion: admissionregistration.k8s.io/v1,
@@ -94,13 +113,16 @@ TEST_F(Changes, what_a_webhook_injected_stays_through_labels_images_and_a_resize
   shard()["template"]["metadata"] = must(parse_yaml_document("{labels: {tier: old, gone: x}}"));
   container()["resources"]["requests"]["cpu"] = "10m";
   controller = start_controller();
-  observer.emplace(test::client(), test::ObserverOptions{.ns = ns(), .promise = promise(),
-                                                         .version_label = std::string(version_label)});
+  observer.emplace(
+      test::client(),
+      test::ObserverOptions{
+          .ns = ns(), .promise = promise(), .version_label = std::string(version_label)});
   apply();
   ASSERT_TRUE(reaches("Complete"));
   const auto before = restarts();
 
-  shard()["template"]["metadata"] = must(parse_yaml_document("{labels: {tier: new}, annotations: {note: hi}}"));
+  shard()["template"]["metadata"] =
+      must(parse_yaml_document("{labels: {tier: new}, annotations: {note: hi}}"));
   container()["resources"]["requests"]["cpu"] = "20m";
   roll("index:2");
   ASSERT_TRUE(reaches("Complete"));

@@ -183,9 +183,12 @@ TEST_F(Resources, one_shards_refused_pods_hold_up_no_other_shard_and_reach_the_d
   group["spec"]["processMatchTimeout"] = 2;
   group["spec"]["shardTemplates"]["a"]["shardSpec"]["template"]["spec"]["containers"][0]
        ["resources"] = request("2");
+  shard()["template"]["spec"]["hostname"] = "replaced";
   apply();
-  ASSERT_TRUE(reaches("ProgressDeadlineExceeded"));
-  EXPECT_THAT(message("Progressing"), HasSubstr("exceeded quota"));
+  ASSERT_TRUE(eventually([&] {
+    return testing::Value(message("Progressing"),
+                          testing::ContainsRegex("no progress.*exceeded quota"));
+  }));
   kubectl({"delete", "pods", "-l", "rs-version-hash=g.b"});
   EXPECT_TRUE(eventually([&] { return count("index:1", "b") == 2; }));
 }

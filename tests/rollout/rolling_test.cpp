@@ -13,8 +13,8 @@ using Rolling = RolloutTest;
 
 TEST_F(Rolling, an_image_change_keeps_every_pod_and_the_floor_while_one_shard_is_slow) {
   Json manifest = group_manifest({{"a", 20}, {"b", 12}, {"c", 7}, {"d", 5}}, "20%", "10%");
-  manifest["spec"]["shardTemplates"]["b"]["shardSpec"]["template"]["metadata"]["annotations"]
-          [faults::start_delay] = "700ms";
+  manifest["spec"]["shardTemplates"]["b"]["shardSpec"]["template"]["metadata"]["annotations"] =
+      Json::object({{faults::start_delay, "500ms"}, {faults::never_ready, "index:2"}});
   deploy(manifest);
   const auto before = restarts();
   const auto places = observer->report();
@@ -23,6 +23,8 @@ TEST_F(Rolling, an_image_change_keeps_every_pod_and_the_floor_while_one_shard_is
   EXPECT_TRUE(eventually([&] {
     return read().get("status")["shards"].items().front()["waiting"] == "waits for shard b";
   }));
+  kubectl(
+      {"annotate", "pods", "-l", "rs-version-hash=g.b", std::string(faults::never_ready) + "-"});
   ASSERT_TRUE(completes_on("index:2"));
 
   const auto report = observer->report();
