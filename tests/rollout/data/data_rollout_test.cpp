@@ -124,6 +124,7 @@ TEST_F(DataRollout, without_an_acknowledgement_it_stalls_says_why_and_can_be_und
   answer_m2_with("OK");
   set_data("m2");
   apply();
+  ASSERT_TRUE(says("not a JSON object of strings"));
   answer_m2_with(R"({"signature": "m1"})");
   ASSERT_TRUE(says("is not acknowledged"));
   EXPECT_TRUE(consistently([&] { return ready_pods() == 3; }));
