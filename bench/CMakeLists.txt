@@ -22,6 +22,12 @@ keelson_program(rollout-benchmark
   LIBRARIES keelson::sandbox keelson::capacity_observer fmt::fmt)
 add_dependencies(rollout-benchmark keelson)
 
+# A small run keeps it working, and checks the limit of writes. Its times mean nothing.
+add_test(NAME rollout_benchmark COMMAND rollout-benchmark
+  --shards 2 --replicas 50 --replace 1 --peer 0 --start-delay 50 --settle 1)
+set_tests_properties(rollout_benchmark PROPERTIES LABELS rollout TIMEOUT 300)
+add_dependencies(tests_rollout rollout-benchmark)
+
 keelson_program(planner-benchmark SOURCES planner_benchmark.cpp
   LIBRARIES keelson::rollout_plan keelson::core fmt::fmt)
 target_include_directories(planner-benchmark PRIVATE ${PROJECT_SOURCE_DIR}/src)
