@@ -53,10 +53,14 @@ Result<Next> JobController::reconcile(const Key& key, const std::stop_token& sto
   }
 
   // A stale cache must neither release a worker that is listed again, nor adopt one for a job that
-  // is being deleted.
+  // is being deleted. The job is read last, since its deletion may be what made the orphans.
+  workers = KEELSON_TRY(read_workers(cached, stop));
   const Result<Object> job = manager_.client().get(carbon_jobs(), key, {}, stop);
-  if (failed_with(job, Code::not_found) || is_deleting(KEELSON_TRY(job))) return Next::done();
-  const JobPlan plan = plan_job(Document::of(*job), KEELSON_TRY(read_workers(*job, stop)));
+  if (failed_with(job, Code::not_found) || is_deleting(KEELSON_TRY(job)) ||
+      job->uid() != cached.uid()) {
+    return Next::done();
+  }
+  const JobPlan plan = plan_job(Document::of(*job), workers);
   const Result<> sent = send(*job, plan, stop);
   KEELSON_TRY(report(*job, plan, sent ? "" : truncate(sent.error().message, 1000), stop));
   KEELSON_TRY(sent);

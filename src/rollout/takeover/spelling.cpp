@@ -39,7 +39,9 @@ bool is_map(std::string_view field) {
 }
 
 bool says_nothing(std::string_view field, const Json& value) {
-  if (value.is_null() || value == "" || (value.is_array() && value.empty())) return true;
+  if (value.is_null() || (value.is_string() && value.string_or().empty()) ||
+      (value.is_array() && value.empty()))
+    return true;
   if (field == "divisor") return value == "0";
   if (std::ranges::find(plain_fields, field) == plain_fields.end()) return false;
   if (!value.is_object()) return value == false || value == 0;
