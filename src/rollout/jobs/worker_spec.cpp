@@ -9,6 +9,7 @@
 #include <keelson/runtime/conditions.h>
 
 #include "names.h"
+#include "takeover/spelling.h"
 
 namespace keelson::rollout::jobs {
 namespace {
@@ -73,7 +74,8 @@ WorkerSpec WorkerSpec::of(const Key& worker, const Json& spec) {
 }
 
 std::string work_of(const PodTemplate& pod_template) {
-  return short_hash(Json::array({pod_template.pod["spec"], pod_template.signature}).dump());
+  const Json spec = takeover::plainly_spelled(pod_template.pod["spec"]);
+  return short_hash(Json::array({spec, pod_template.signature}).dump());
 }
 
 void report_ignored(Json& status, const std::set<std::string>& fields, std::int64_t generation,

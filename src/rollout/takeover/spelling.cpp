@@ -51,6 +51,10 @@ bool says_nothing(std::string_view field, const Json& value) {
   });
 }
 
+bool is_amount(std::string_view field, std::string_view key) {
+  return field == "limits" || field == "requests" || key == "sizeLimit" || key == "divisor";
+}
+
 bool is_same_quantity(const Json& left, const Json& right) {
   const auto one = Quantity::from_json(left);
   const auto other = Quantity::from_json(right);
@@ -78,10 +82,8 @@ Json respell(const Json& copy, const Json& original, std::string_view field) {
 
   Json result = Json::object();
   for (const auto& [key, value] : copy.members()) {
-    const bool amount =
-        field == "limits" || field == "requests" || key == "sizeLimit" || key == "divisor";
     if (original.contains(key)) {
-      const bool same = amount && is_same_quantity(value, original[key]);
+      const bool same = is_amount(field, key) && is_same_quantity(value, original[key]);
       result[key] = same ? original[key] : respell(value, original[key], key);
     } else if (is_map(field) || !says_nothing(key, value)) {
       result[key] = value;
@@ -96,5 +98,22 @@ Json respell(const Json& copy, const Json& original, std::string_view field) {
 }  // namespace
 
 Json respelled(const Json& copy, const Json& original) { return respell(copy, original, {}); }
+
+Json plainly_spelled(const Json& value, std::string_view field) {
+  if (value.is_array()) {
+    Json items = Json::array();
+    for (const Json& item : value.items()) items.push_back(plainly_spelled(item, field));
+    return items;
+  }
+  if (!value.is_object()) return value;
+  Json result = Json::object();
+  for (const auto& [key, member] : value.members()) {
+    if (!is_map(field) && says_nothing(key, member)) continue;
+    result[key] = plainly_spelled(member, key);
+    if (!is_amount(field, key)) continue;
+    if (const auto amount = Quantity::from_json(member)) result[key] = amount->text();
+  }
+  return result;
+}
 
 }  // namespace keelson::rollout::takeover

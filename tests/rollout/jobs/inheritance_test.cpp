@@ -47,6 +47,7 @@ Holding holding(std::string_view name, std::string_view image = "index:2",
 
 TEST(Spelling, a_round_trip_through_go_is_undone) {
   EXPECT_EQ(respelled(copied(), written()), written());
+  EXPECT_EQ(plainly_spelled(copied()), plainly_spelled(written()));
 }
 
 TEST(Spelling, a_zero_that_is_a_choice_counts_as_a_change) {
@@ -57,6 +58,7 @@ TEST(Spelling, a_zero_that_is_a_choice_counts_as_a_change) {
     const Json fields = parsed(edit);
     for (const auto& [key, value] : fields.members()) edited["spec"][key] = value;
     EXPECT_NE(respelled(copied(), edited), edited) << edit;
+    EXPECT_NE(plainly_spelled(copied()), plainly_spelled(edited)) << edit;
   }
 }
 

@@ -195,6 +195,7 @@ TEST_F(LoneWorker, finished_work_runs_again_only_for_a_new_spec) {
   end_pod(pod_name(), "Succeeded");
   ASSERT_TRUE(becomes(worker_nodes(), "w", "Succeeded"));
   kubectl({"delete", "pod", pod_name()});
+  plan["template"]["spec"]["hostPID"] = false;
   plan["template"]["metadata"]["labels"]["tier"] = "gold";
   ASSERT_TRUE(applies("Succeeded"));
   EXPECT_TRUE(a_restart_writes_nothing());
