@@ -47,7 +47,7 @@ Catalogue documented_metrics() {
     if (labels.starts_with('L'))
       labels.replace(0, 1, "cluster, application, rollingset, group, role");
     for (const std::string& name : expand_braces(std::string(split(cells[1], '`')[1]))) {
-      metrics[name] = std::string(trim(cells[2])) + " " + labels;
+      metrics[name] = std::string(trim(cells[2])) + (labels.empty() ? "" : " ") + labels;
     }
   }
   return metrics;
@@ -61,9 +61,11 @@ Catalogue exported_metrics(const std::string& text) {
     if (!line.starts_with("# TYPE carbon_") && !line.starts_with("# TYPE keelson_")) continue;
     const auto words = split(line, ' ');
     std::string& entry = metrics[std::string(words[2])] = words[3];
+    const auto sample = split(lines[index + 1], '{');
+    if (sample.size() < 2) continue;
     const char* separator = " ";
-    for (const std::string_view label : split(split(lines[index + 1], '{').at(1), ',')) {
-      if (label.starts_with("quantile=")) continue;
+    for (const std::string_view label : split(sample[1], ',')) {
+      if (label.starts_with("quantile=") || label.starts_with("le=")) continue;
       entry.append(std::exchange(separator, ", ")).append(split(label, '=')[0]);
     }
   }
@@ -73,6 +75,7 @@ Catalogue exported_metrics(const std::string& text) {
 class CarbonMetrics : public RolloutTest {
  protected:
   CarbonMetrics() {
+    log::set_level(log::Level::info);
     log::set_sink([this](const log::Record& record) {
       Json fields = Json::object({{"message", record.message}});
       for (const Json::Field& field : record.fields) fields[field.key] = field.value;
@@ -85,6 +88,7 @@ class CarbonMetrics : public RolloutTest {
   ~CarbonMetrics() override {
     stop();
     log::set_sink({});
+    log::set_level(log::Level::error);
   }
 
   void start() {
