@@ -20,6 +20,11 @@ set_target_properties(keelson-generate PROPERTIES EXPORT_NAME generate)
 install(TARGETS keelson_library keelson-generate EXPORT keelsonTargets)
 install(EXPORT keelsonTargets NAMESPACE keelson:: DESTINATION ${package_folder})
 
+if(TARGET keelson_sync)
+  keelson_install_layer(sync keelsonSyncTargets)
+  install(EXPORT keelsonSyncTargets NAMESPACE keelson:: DESTINATION ${package_folder})
+endif()
+
 if(KEELSON_BUILD_SANDBOX)
   keelson_install_layer(sandbox keelsonSandboxTargets)
   install(EXPORT keelsonSandboxTargets NAMESPACE keelson:: DESTINATION ${package_folder})

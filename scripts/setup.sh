@@ -18,6 +18,10 @@ clang_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 node_packages=(containerd containernetworking-plugins iproute2 iptables runc)
 
+# For the mirror.
+build_packages+=(libpq-dev libsqlite3-dev libzstd-dev)
+test_packages+=(postgresql)
+
 # src/sandbox/programs.cpp asks for the same versions, and looks in the same folders.
 oldest_etcd=3.4.16
 oldest_kubernetes=1.34.0

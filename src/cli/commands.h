@@ -11,6 +11,11 @@ namespace keelson::cli {
 [[nodiscard]] Subcommand run_command();
 [[nodiscard]] Subcommand sandbox_command();
 
+// The mirror.
+[[nodiscard]] Subcommand sync_command();
+[[nodiscard]] Subcommand query_command();
+[[nodiscard]] Subcommand serve_command();
+
 // In kube/.
 [[nodiscard]] Subcommand get_command();
 [[nodiscard]] Subcommand describe_command();

@@ -7,7 +7,7 @@ add_test(NAME fetched_without_linking COMMAND ${check} fetched-without-linking c
 set_tests_properties(installed_with_gcc installed_with_clang fetched_without_linking
   PROPERTIES LABELS package TIMEOUT 600)
 add_custom_target(tests_package)
-add_dependencies(tests_package keelson_rollout keelson_sandbox keelson_runtime keelson-generate)
+add_dependencies(tests_package keelson_rollout keelson_sandbox keelson_sync keelson_runtime keelson-generate)
 
 # Never built: it gives the linter these files' flags.
 add_library(keelson_consumer OBJECT EXCLUDE_FROM_ALL

@@ -1,0 +1,7 @@
+#include "commands.h"
+
+namespace keelson::cli {
+
+Subcommand query_command() { return {.name = "query", .hidden = true}; }
+
+}  // namespace keelson::cli

@@ -1,0 +1,7 @@
+#include "commands.h"
+
+namespace keelson::cli {
+
+Subcommand sync_command() { return {.name = "sync", .hidden = true}; }
+
+}  // namespace keelson::cli

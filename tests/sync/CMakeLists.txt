@@ -1,0 +1,3 @@
+foreach(part IN ITEMS store engine serve)
+  add_subdirectory(${part})
+endforeach()
