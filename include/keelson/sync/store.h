@@ -88,6 +88,14 @@ struct Report {
   std::vector<Progress> kinds;  ///< Those that are left out stay as they were.
 };
 
+/// Who holds a cluster's claim, and what they last reported.
+struct Holder {
+  std::int64_t epoch = 0;
+  std::string writer;
+  std::string state;  ///< Empty until their first report.
+  Time reported;      ///< By their clock. It moves with each report, so it shows that they live.
+};
+
 /// How much history to keep. Current state is never dropped.
 struct Retention {
   std::optional<Duration> age;
@@ -127,6 +135,9 @@ class Store {
 
   [[nodiscard]] virtual std::size_t max_writers() const { return 1; }
 
+  /// Nothing if nobody has claimed the cluster, or if the store can't tell.
+  [[nodiscard]] virtual Result<std::optional<Holder>> holder(const std::string& cluster);
+
   /// Records state and freshness. Returns the reported kinds for which someone has asked for a
   /// re-check since the last report.
   [[nodiscard]] virtual Result<std::vector<std::string>> report(const Claim& claim,
@@ -139,6 +150,10 @@ class Store {
   /// Drops some of the oldest history that is past a limit, in a short step. Returns whether there
   /// is more to drop.
   [[nodiscard]] virtual Result<bool> trim(const Retention& retention);
+
+  /// Removes a kind with its objects and history, and tells no watch. To keep the history, remove
+  /// the objects with `apply` instead.
+  [[nodiscard]] virtual Result<> remove_kind(const Claim& claim, const std::string& kind);
 
   /// Removes a cluster with its history, and ends its claim. An unknown one is `Code::not_found`.
   [[nodiscard]] virtual Result<> remove_cluster(const std::string& cluster);
