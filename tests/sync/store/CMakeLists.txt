@@ -1,1 +1,11 @@
-# The tests of this part, with the label sync.
+# A PostgreSQL server and a disk that fills up, for every test of the mirror.
+keelson_support_library(sync_store_fixture postgres_server.cpp small_disk.cpp)
+target_link_libraries(keelson_sync_store_fixture PUBLIC keelson::core PRIVATE fmt::fmt)
+target_compile_options(keelson_sync_store_fixture PRIVATE -O0)
+add_library(sync_store_fixture ALIAS keelson_sync_store_fixture)
+
+keelson_test(sync_store_test LABEL sync
+  SOURCES
+    delta_test.cpp faults_test.cpp fixture.cpp model_test.cpp opening_test.cpp reading_test.cpp
+    writing_test.cpp
+  LIBRARIES keelson::sync keelson::sync_store_fixture fmt::fmt)
