@@ -302,11 +302,11 @@ class BatchWriter {
     KEELSON_TRY(connection_.run(
         "UPDATE stored_kinds SET listed = $2, current_at = coalesce(current_at, $2) WHERE id = $1",
         {kind_id_, now_}));
-    // After etcd is restored from a backup, versions start again below those of deleted objects.
+    // Nothing from before a list is replayed. And after etcd is restored from a backup, versions
+    // start again below those of deleted objects.
     return connection_.run(
-        "UPDATE stored_objects SET version = '' WHERE kind_id = $1 AND live = 0 AND "
-        "(length(version), version) > (length($2), $2)",
-        {kind_id_, position});
+        "UPDATE stored_objects SET version = '' WHERE kind_id = $1 AND live = 0 AND version <> ''",
+        {kind_id_});
   }
 
   // The counter's row stays locked until the commit, so positions become visible in their order.

@@ -74,7 +74,7 @@ TEST_P(SqlStores, a_removal_spares_an_object_that_was_made_again) {
 
 TEST_P(SqlStores, a_list_is_believed_after_versions_have_gone_back) {
   write({put("a/web", 900), put("a/job", 901), removal("a/job", 902)});
-  EXPECT_EQ(write({put("a/web", 10)}, {.position = "20", .listed = true, .ends_list = true}), 1);
+  EXPECT_EQ(write({put("a/web", 10)}, {.position = "pods@20", .listed = true, .ends_list = true}), 1);
   EXPECT_EQ(write({put("a/web", 21), put("a/job", 22)}), 2);
   EXPECT_EQ(json_of("web"), put("a/web", 21).json);
 }
