@@ -1,5 +1,6 @@
 keelson_library(core
   SOURCES
+    age.cpp
     backoff.cpp
     clock.cpp
     file.cpp

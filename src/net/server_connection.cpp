@@ -21,6 +21,11 @@ std::string as_chunk(std::string_view piece) {
   return std::string(size.data(), end).append("\r\n").append(piece).append("\r\n");
 }
 
+bool hung_up(const Socket& socket) {
+  pollfd wanted{.fd = socket.descriptor(), .events = POLLRDHUP};
+  return poll(&wanted, 1, 0) > 0;
+}
+
 }  // namespace
 
 bool ServerConnection::wait(const Io& io, Deadline deadline) {
@@ -142,6 +147,8 @@ bool ServerConnection::respond(const ServerResponse& response) {
   bool alive = write(text);
   if (has_body && response.stream) {
     response.stream([&](std::string_view piece) {
+      // An empty piece lets a stream that has nothing to say notice that its reader has left.
+      if (alive && piece.empty()) alive = !hung_up(socket_);
       if (alive && !piece.empty()) alive = can_chunk_ ? write(as_chunk(piece)) : write(piece);
       return alive;
     });

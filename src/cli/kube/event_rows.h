@@ -2,14 +2,11 @@
 
 #include <string>
 
-#include <keelson/core/time.h>
+#include <keelson/core/age.h>
 
 #include "model.h"
 
 namespace keelson::cli {
-
-/// As in kubectl's tables: `45s`, `3m20s`, `5h`, `12d`.
-[[nodiscard]] std::string format_age(Duration age);
 
 /// What is shown of an Event.
 struct EventRow {
