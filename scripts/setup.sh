@@ -20,7 +20,7 @@ node_packages=(containerd containernetworking-plugins iproute2 iptables runc)
 
 # For the mirror.
 build_packages+=(libpq-dev libsqlite3-dev libzstd-dev)
-test_packages+=(postgresql)
+test_packages+=(chromium postgresql)
 
 # src/sandbox/programs.cpp asks for the same versions, and looks in the same folders.
 oldest_etcd=3.4.16
