@@ -7,8 +7,19 @@ namespace {
 
 Json words_as_json(const Words& words) { return Json::Items(words.begin(), words.end()); }
 
-std::vector<Kind> offered_kinds(const View& view) {
+bool is_still_served(const View& view, const Kind& kind) {
+  for (const ClusterStatus& cluster : view.catalog().clusters) {
+    for (const KindStatus& status : cluster.kinds) {
+      if (status.kind.resource == kind.resource && status.progress.state != "removed") return true;
+    }
+  }
+  return false;
+}
+
+std::vector<Kind> offered_kinds(const View& view, bool in_the_past) {
   std::vector<Kind> kinds = view.kinds();
+  std::erase_if(kinds,
+                [&](const Kind& kind) { return !in_the_past && !is_still_served(view, kind); });
   kinds.push_back({.resource = {"clusterpedia.io", "v1beta1", "CollectionResource",
                                 "collectionresources", false}});
   return kinds;
@@ -69,7 +80,8 @@ Json server_version(const View& view) {
 
 }  // namespace
 
-std::optional<Json> discovery_document(const View& view, Segments path) {
+std::optional<Json> discovery_document(const Exchange& exchange, Segments path) {
+  const View& view = exchange.view;
   const Words words(path.begin(), path.end());
   if (words == Words{"version"}) return server_version(view);
   if (words == Words{"api"}) {
@@ -79,7 +91,7 @@ std::optional<Json> discovery_document(const View& view, Segments path) {
   }
   if (words == Words{"api", "v1"}) return resource_list(view.kinds(), "v1");
   if (words.empty() || words[0] != "apis" || words.size() > 3) return std::nullopt;
-  const std::vector<Kind> kinds = offered_kinds(view);
+  const std::vector<Kind> kinds = offered_kinds(view, !exchange.at.empty());
   if (words.size() == 3) {
     Json list = resource_list(kinds, words[1] + "/" + words[2]);
     return list.get("resources").empty() ? std::nullopt : std::optional(std::move(list));

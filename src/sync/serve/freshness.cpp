@@ -17,7 +17,7 @@ Freshness judge_cluster(const ClusterStatus& cluster, const Words& kinds, Time n
   std::string trouble = cluster.message;
   for (const KindStatus& status : cluster.kinds) {
     const std::string name = status.kind.resource.name();
-    if (!has_word(kinds, name)) continue;
+    if (!has_word(kinds, name) || status.progress.state == "removed") continue;
     if (worst == nullptr || current_until(status) < current_until(*worst)) worst = &status;
     if (trouble.empty() && !status.progress.message.empty()) {
       trouble = name + ": " + status.progress.message;

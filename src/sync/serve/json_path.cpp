@@ -44,6 +44,7 @@ std::string plain_text(const Json& value) {
 }
 
 std::size_t find_outside(std::string_view text, std::string_view characters) {
+  const std::size_t last_closer = text.find_last_of("])") + 1;
   int depth = 0;
   char open_quote = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -55,8 +56,11 @@ std::size_t find_outside(std::string_view text, std::string_view characters) {
     } else if (depth == 0 && characters.find(c) != std::string_view::npos) {
       return i;
     } else if (c == '"' || c == '\'') {
-      open_quote = c;
-    } else if (c == '[' || c == '(') {
+      // An apostrophe within a word is no quote.
+      if (i == 0 || std::string_view(" [(=<>").find(text[i - 1]) != std::string_view::npos) {
+        open_quote = c;
+      }
+    } else if ((c == '[' || c == '(') && i < last_closer) {
       ++depth;
     } else if ((c == ']' || c == ')') && depth > 0) {
       --depth;

@@ -126,7 +126,7 @@ Answer answer_kubernetes(Exchange& exchange, Segments path) {
     exchange.show_cluster = clusterpedia;
   }
   if (take_prefix(path, {"at"})) exchange.at = take_segment(path);
-  if (const auto document = discovery_document(exchange.view, path)) {
+  if (const auto document = discovery_document(exchange, path)) {
     return json_response(*document);
   }
   if (take_prefix(path, {"apis", "clusterpedia.io", "v1beta1", "collectionresources"})) {

@@ -11,7 +11,7 @@ namespace keelson::sync::serve {
 [[nodiscard]] Answer answer_kubernetes(Exchange& exchange, Segments path);
 
 /// `/version`, `/api`, `/api/v1`, `/apis`, `/apis/GROUP` and `/apis/GROUP/VERSION`.
-[[nodiscard]] std::optional<Json> discovery_document(const View& view, Segments path);
+[[nodiscard]] std::optional<Json> discovery_document(const Exchange& exchange, Segments path);
 
 /// Below Clusterpedia's `collectionresources`.
 [[nodiscard]] Answer answer_collections(Exchange& exchange, Segments path);

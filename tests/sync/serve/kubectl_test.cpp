@@ -49,7 +49,8 @@ TEST_P(ServedToKubectl, takes_clusterpedias_search_labels_and_parameters) {
   };
   const std::pair<std::string, const char*> cases[] = {
       {"clusters=prod", "prod/vault prod/web-a"},
-      {label(ours + "clusters in (staging, prod)," + ours + "names=web-a"), "prod/web-a staging/web-a"},
+      {label(ours + "clusters in (staging, prod)," + ours + "names=web-a"),
+       "prod/web-a staging/web-a"},
       {label(ours + "namespaces in (bank)"), "prod/vault"},
       {label("internalstorage.clusterpedia.io/fuzzy-name in (ca,he)"), "staging/cache"},
       {label(ours + "orderby in (name_desc,cluster_desc)," + ours + "size=2," + ours + "offset=1"),
@@ -62,9 +63,11 @@ TEST_P(ServedToKubectl, takes_clusterpedias_search_labels_and_parameters) {
       {"ownerName=web", ""},
       {"ownerName=web&ownerGR=deployments.apps&ownerSeniority=1", "prod/web-a"},
       {"ownerName=web&ownerGR=replicasets.apps&ownerSeniority=1", ""},
-      {"fieldSelector=" + net::percent_encode("spec.containers[].image in (redis:7)"), "staging/cache"}};
+      {"fieldSelector=" + net::percent_encode("spec.containers[].image in (redis:7)"),
+       "staging/cache"}};
   for (const auto& [parameters, expected] : cases) {
-    EXPECT_EQ(found_in(get_json(clusterpedia + ("/api/v1/pods?" + parameters))), expected) << parameters;
+    EXPECT_EQ(found_in(get_json(clusterpedia + ("/api/v1/pods?" + parameters))), expected)
+        << parameters;
   }
 }
 
@@ -74,8 +77,8 @@ TEST_P(ServedToKubectl, pages_show_one_moment_while_objects_come_and_go) {
   EXPECT_EQ(first["metadata"]["remainingItemCount"], 2);
   put("staging", "pods", pod("shop", "cache", "redis:7"), true);
   put("staging", "pods", pod("shop", "new", "x"));
-  const Json second =
-      get_json("/api/v1/pods?limit=2&continue=" + std::string(first["metadata"]["continue"].string_or()));
+  const Json second = get_json("/api/v1/pods?limit=2&continue=" +
+                               std::string(first["metadata"]["continue"].string_or()));
   EXPECT_EQ(found_in(second), "staging/cache staging/web-a");
   EXPECT_FALSE(second["metadata"].contains("continue"));
 }
@@ -91,11 +94,13 @@ TEST_F(Served, a_list_without_a_limit_is_whole) {
 }
 
 TEST_F(Served, collections_span_kinds) {
-  EXPECT_THAT(kubectl({"get", "collectionresources"}).out, ContainsRegex("workloads +deployments.apps"));
+  EXPECT_THAT(kubectl({"get", "collectionresources"}).out,
+              ContainsRegex("workloads +deployments.apps"));
   EXPECT_THAT(kubectl({"get", "collectionresources", "workloads"}).out,
               ContainsRegex("\nprod +apps +v1 +Deployment +shop +web +60m\n$"));
   const std::string any = "/apis/clusterpedia.io/v1beta1/collectionresources/any?";
-  EXPECT_EQ(found_in(get_json(any + "groups=apps&resources=/nodes")), "prod/web prod/node-1 prod/web-1");
+  EXPECT_EQ(found_in(get_json(any + "groups=apps&resources=/nodes")),
+            "prod/web prod/node-1 prod/web-1");
   const Json page = get_json(any + "resources=/v1/pods&limit=1&onlyMetadata=true");
   EXPECT_TRUE(page["continue"].is_string());
   EXPECT_THAT(page["items"][0].members(), testing::SizeIs(3));
@@ -103,8 +108,10 @@ TEST_F(Served, collections_span_kinds) {
 
 TEST_F(Served, tells_kubectl_what_is_unknown_ambiguous_stale_or_refused) {
   EXPECT_THAT(kubectl({"get", "pods"}, "/clusters/prd").err, HasSubstr("it has prod, staging"));
-  EXPECT_THAT(kubectl({"get", "pod", "web-a", "-n", "shop"}).err, HasSubstr("clusters prod, staging"));
-  EXPECT_THAT(kubectl({"get", "pod", "web-b", "-n", "shop"}).err, HasSubstr("pods \"web-b\" not found"));
+  EXPECT_THAT(kubectl({"get", "pod", "web-a", "-n", "shop"}).err,
+              HasSubstr("clusters prod, staging"));
+  EXPECT_THAT(kubectl({"get", "pod", "web-b", "-n", "shop"}).err,
+              HasSubstr("pods \"web-b\" not found"));
   EXPECT_THAT(kubectl({"delete", "pod", "cache", "-n", "shop"}).err, HasSubstr("read-only"));
   clock.advance(std::chrono::minutes(10));
   report("prod");
@@ -135,14 +142,25 @@ TEST_F(Served, never_passes_off_an_object_as_another_version) {
   }
   const net::Response response = get("/apis/x.dev/v2/toys");
   EXPECT_EQ(found_in(must(Json::parse(response.body))), "staging/top");
-  EXPECT_THAT(net::find_header(response.headers, "warning"), HasSubstr("prod has them in x.dev/v1"));
+  EXPECT_THAT(net::find_header(response.headers, "warning"),
+              HasSubstr("prod has them in x.dev/v1"));
   EXPECT_EQ(found_in(get_json("/apis/x.dev/v2/toys?clusters=prod")), "");
+}
+
+TEST_F(Served, offers_a_kind_whose_definition_is_gone_only_in_the_past) {
+  must(store->open_kind(claims["prod"], {.resource = {"x.dev", "v1", "Toy", "toys"}}));
+  EXPECT_EQ(get("/apis/x.dev/v1").status, 200);
+  must(store->report(claims["prod"], {.kinds = {{.kind = "toys.x.dev", .state = "removed"}}}));
+  EXPECT_EQ(get("/apis/x.dev/v1").status, 404);
+  EXPECT_EQ(get("/at/1m/apis/x.dev/v1").status, 200);
 }
 
 TEST_P(ServedToKubectl, watches_until_interrupted) {
   const std::string log = folder + "/out";
-  const Process watch = must(Process::start(
-      kubectl_command({"get", "pods", "-n", "shop", "-l", "app=cache", "-w", "--output-watch-events"}), log));
+  const Process watch =
+      must(Process::start(kubectl_command({"get", "pods", "-n", "shop", "-l", "app=cache", "-w",
+                                           "--output-watch-events"}),
+                          log));
   const auto shows = [&](const char* pattern) {
     return eventually([&] { return testing::Value(must(read_file(log)), ContainsRegex(pattern)); })
            << must(read_file(log));
