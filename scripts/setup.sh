@@ -19,7 +19,7 @@ lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 node_packages=(containerd containernetworking-plugins iproute2 iptables runc)
 
 # For the mirror.
-build_packages+=(libpq-dev libsqlite3-dev libzstd-dev)
+build_packages+=(libpq-dev libsqlite3-dev)
 test_packages+=(chromium postgresql)
 
 # src/sandbox/programs.cpp asks for the same versions, and looks in the same folders.

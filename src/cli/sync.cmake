@@ -1,2 +1,2 @@
-target_sources(keelson_cli PRIVATE sync.cpp)
+target_sources(keelson_cli PRIVATE sync.cpp sync_clusters.cpp sync_display.cpp sync_status.cpp)
 target_link_libraries(keelson_cli PUBLIC keelson::sync)

@@ -1,1 +1,1 @@
-# The sources of this part.
+target_sources(keelson_sync PRIVATE endpoint.cpp ip_service.cpp layout.cpp storage.cpp)

@@ -1,1 +1,9 @@
-target_sources(keelson_sync PRIVATE redaction.cpp)
+target_sources(keelson_sync PRIVATE
+  choice.cpp
+  cluster_run.cpp
+  follower.cpp
+  kubernetes.cpp
+  mirror.cpp
+  pipeline.cpp
+  redaction.cpp
+  succession.cpp)

@@ -1,1 +1,8 @@
-# The tests of this part, with the label sync.
+keelson_test(sync_engine_test LABEL sync
+  SOURCES bcs_server.cpp bcs_test.cpp derived_test.cpp mirror_test.cpp
+  LIBRARIES keelson::sync keelson::test_faults)
+
+keelson_test(sync_command_test LABEL sync TIMEOUT 900
+  SOURCES bcs_server.cpp command_test.cpp faults_test.cpp mirror_fixture.cpp
+  LIBRARIES keelson::sync keelson::test_support sync_store_fixture)
+add_dependencies(sync_command_test keelson)

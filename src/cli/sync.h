@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <keelson/sync/mirror.h>
+
+#include "command.h"
+
+namespace keelson::cli {
+
+inline constexpr const char* default_mirror_url = "sqlite:keelson.db";
+
+struct NamedCluster {
+  std::string id;
+  Config config;
+};
+
+/// What the values of `--cluster` mean. Without any, it is the current context.
+[[nodiscard]] Result<std::vector<NamedCluster>> named_clusters(
+    const std::vector<std::string>& values, const ConfigOverrides& overrides);
+
+/// Shows a copy on stderr until `done` fires: in place on a terminal, else a line for each kind.
+void show_copy(const Terminal& err, const sync::Mirror& mirror, const std::stop_token& done);
+
+[[nodiscard]] Subcommand sync_status_command();
+[[nodiscard]] Subcommand sync_recheck_command();
+[[nodiscard]] Subcommand sync_remove_command();
+
+}  // namespace keelson::cli
