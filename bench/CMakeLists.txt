@@ -17,6 +17,8 @@ add_test(NAME cache_benchmark COMMAND cache-benchmark
 set_tests_properties(cache_benchmark PROPERTIES LABELS cache TIMEOUT 300)
 add_dependencies(tests_cache cache-benchmark)
 
+include(sync.cmake)
+
 keelson_program(rollout-benchmark
   SOURCES rollout_benchmark.cpp rollout_trial.cpp scrape.cpp usage.cpp
   LIBRARIES keelson::sandbox keelson::capacity_observer fmt::fmt)

@@ -21,7 +21,7 @@ namespace {
 constexpr int most_sync_writers = 64;
 
 struct SyncFlags {
-  std::string url = default_mirror_url;
+  std::string url = "sqlite:keelson.db";
   std::vector<std::string> clusters;
   sync::KubernetesOptions kubernetes;
   std::vector<std::string> derive;
@@ -186,7 +186,7 @@ Subcommand sync_command() {
                 {"--lease-duration", "How long a standby waits for a silent writer",
                  &mirror.lease_duration},
                 {"--address", "Serve /healthz and /metrics here, such as :8080", &flags->address}},
-      .subcommands = {sync_status_command(), sync_recheck_command(), sync_remove_command()},
+      .subcommands = {sync_status_command(flags->url), sync_recheck_command(flags->url), sync_remove_command(flags->url)},
       .run = [flags](const Context& context) { return run_sync(context, *flags); }};
 }
 

@@ -9,8 +9,6 @@
 
 namespace keelson::cli {
 
-inline constexpr const char* default_mirror_url = "sqlite:keelson.db";
-
 struct NamedCluster {
   std::string id;
   Config config;
@@ -23,8 +21,9 @@ struct NamedCluster {
 /// Shows a copy on stderr until `done` fires: in place on a terminal, else a line for each kind.
 void show_copy(const Terminal& err, const sync::Mirror& mirror, const std::stop_token& done);
 
-[[nodiscard]] Subcommand sync_status_command();
-[[nodiscard]] Subcommand sync_recheck_command();
-[[nodiscard]] Subcommand sync_remove_command();
+// They share `url` with `sync`, so that `--to` counts before their name too.
+[[nodiscard]] Subcommand sync_status_command(std::string& url);
+[[nodiscard]] Subcommand sync_recheck_command(std::string& url);
+[[nodiscard]] Subcommand sync_remove_command(std::string& url);
 
 }  // namespace keelson::cli

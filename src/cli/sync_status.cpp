@@ -14,7 +14,7 @@ namespace {
 constexpr std::chrono::seconds longest_silence{15};
 
 struct MirrorFlags {
-  std::string url = default_mirror_url;
+  std::string& url;
   std::string output = "table";
   std::string cluster;
   std::vector<std::string> words;
@@ -163,8 +163,8 @@ Result<> ask_for_recheck(const Context& context, const MirrorFlags& flags) {
 
 }  // namespace
 
-Subcommand sync_status_command() {
-  auto flags = std::make_shared<MirrorFlags>();
+Subcommand sync_status_command(std::string& url) {
+  auto flags = std::make_shared<MirrorFlags>(MirrorFlags{url});
   return {.name = "status",
           .summary = "Show the state and lag of each cluster and kind",
           .arguments = {{"CLUSTER", "Only these", &flags->words, false}},
@@ -173,8 +173,8 @@ Subcommand sync_status_command() {
           .run = [flags](const Context& context) { return show_sync_status(context, *flags); }};
 }
 
-Subcommand sync_recheck_command() {
-  auto flags = std::make_shared<MirrorFlags>();
+Subcommand sync_recheck_command(std::string& url) {
+  auto flags = std::make_shared<MirrorFlags>(MirrorFlags{url});
   return {.name = "recheck",
           .summary = "Have a cluster's writer compare the store with it, and repair what differs",
           .arguments = {{"CLUSTER", "Its ID", &flags->cluster},
@@ -183,8 +183,8 @@ Subcommand sync_recheck_command() {
           .run = [flags](const Context& context) { return ask_for_recheck(context, *flags); }};
 }
 
-Subcommand sync_remove_command() {
-  auto flags = std::make_shared<MirrorFlags>();
+Subcommand sync_remove_command(std::string& url) {
+  auto flags = std::make_shared<MirrorFlags>(MirrorFlags{url});
   return {.name = "remove",
           .summary = "Remove a cluster and its history from the store",
           .details = "A process that mirrors it stops doing so. The cluster itself is not touched.",

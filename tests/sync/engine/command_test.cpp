@@ -185,7 +185,8 @@ TEST_F(SyncCommand, a_cluster_that_is_removed_stays_removed) {
   const Process mirror = start();
   ASSERT_TRUE(comes_to_watch());
   EXPECT_THAT(run({"remove", "b"}).err, HasSubstr("\"b\""));
-  ASSERT_TRUE(run({"remove", "a"}).status.ok());
+  const Command remove = program("keelson", {"sync", "--to", url, "remove", "a"});
+  ASSERT_TRUE(must(run_process(remove)).status.ok());
   ASSERT_TRUE(mirror.wait(1min));
   EXPECT_THAT(log(), HasSubstr("removed from the store"));
   EXPECT_FALSE(cluster_status());
@@ -197,6 +198,14 @@ TEST_F(SyncCommand, retention_drops_history_but_no_object) {
     ASSERT_TRUE(copy().status.ok());
   }
   EXPECT_EQ(history().size(), 3);
+  put("x", std::string(10'000, 'x'));
+  put("y", std::string(10'000, 'y'));
+  ASSERT_TRUE(copy().status.ok());
+  put("x", "4");
+  ASSERT_TRUE(copy({"--resources=cm", "--history-size=1Ki"}).status.ok());
+  EXPECT_LT(history().size(), 6);
+  put("x", "5");
+  ASSERT_TRUE(copy().status.ok());
   ASSERT_TRUE(copy({"--resources=cm", "--history-age=1ms"}).status.ok());
   EXPECT_THAT(history(), IsEmpty());
   EXPECT_EQ(mirrored(), live());
