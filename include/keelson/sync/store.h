@@ -151,10 +151,6 @@ class Store {
   /// is more to drop.
   [[nodiscard]] virtual Result<bool> trim(const Retention& retention);
 
-  /// Removes a kind with its objects and history, and tells no watch. To keep the history, remove
-  /// the objects with `apply` instead.
-  [[nodiscard]] virtual Result<> remove_kind(const Claim& claim, const std::string& kind);
-
   /// Removes a cluster with its history, and ends its claim. An unknown one is `Code::not_found`.
   [[nodiscard]] virtual Result<> remove_cluster(const std::string& cluster);
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <unordered_set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -19,7 +20,7 @@ namespace {
 // PostgreSQL limits the size of an index's entry.
 constexpr std::size_t max_key_bytes = 2000;
 
-// A row of `stored_objects`.
+// A row of `stored_objects`, with its last state.
 struct Life {
   const Key* key = nullptr;
   std::int64_t id = 0;  // 0 until it is stored.
@@ -29,10 +30,13 @@ struct Life {
   std::string version;
   std::optional<std::int64_t> created;
   std::int64_t changed = 0;
-  std::int64_t stored_changes = 0;
-  std::int64_t new_changes = 0;
+  bool row_changed = false;
   std::shared_ptr<const TagsRow> tags;
   Encoded text;
+
+  [[nodiscard]] std::string_view last_version() const {
+    return live ? std::string_view() : version;
+  }
 };
 
 // A row of `stored_changes`.
@@ -40,6 +44,7 @@ struct HistoryRow {
   const Life* life;
   ChangeType type;
   std::int64_t time;
+  std::string version;
   Encoded text;
   std::shared_ptr<const TagsRow> tags;
   std::shared_ptr<const TagsRow> old_tags;
@@ -124,11 +129,13 @@ class BatchWriter {
 
   Result<> load() {
     static const std::string query = fmt::format(
-        "SELECT t.id, t.life, t.live, t.uid, t.version, t.created, t.changed, t.changes, "
-        "  t.tags_id, g.labels, g.owners, t.excess, {} "
-        "FROM stored_objects t LEFT JOIN stored_tags g ON g.id = t.tags_id {} "
-        "WHERE t.kind_id = $1 AND t.namespace = $2 AND t.name = $3 ORDER BY t.life DESC LIMIT 1",
-        StoredText::columns, StoredText::joins);
+        "SELECT o.id, o.life, o.live, o.uid, o.last_version, o.created, t.time, t.version, "
+        "  o.tags_id, g.labels, g.owners, t.excess, {} "
+        "FROM stored_objects o LEFT JOIN stored_tags g ON g.id = o.tags_id {} {} "
+        "WHERE o.kind_id = $1 AND o.namespace = $2 AND o.name = $3 ORDER BY o.life DESC LIMIT 1",
+        StoredText::columns, StoredText::last_change, StoredText::joins);
+    loaded_at_ =
+        KEELSON_TRY(connection_.number("SELECT position FROM keelson_store", {})).value_or(0);
     Rows rows;
     std::vector<decltype(latest_)::value_type*> entries;
     for (auto& entry : latest_) {
@@ -143,10 +150,9 @@ class BatchWriter {
                                     .number = row.number(1),
                                     .live = row.number(2) != 0,
                                     .uid = row.string(3),
-                                    .version = row.string(4),
+                                    .version = row.string(row.number(2) != 0 ? 7 : 4),
                                     .created = row.optional(5),
                                     .changed = row.number(6),
-                                    .stored_changes = row.number(7),
                                     .tags = std::make_shared<TagsRow>(
                                         TagsRow{row.number(8), {row.string(9), row.string(10)}}),
                                     .text = {.excess = row.number(11)}});
@@ -201,20 +207,22 @@ class BatchWriter {
         old_tags = std::exchange(life.tags, tags_.row_for(std::move(metadata.tags)));
       }
       if (text->base != life.text.base) freed += life.text.base->stored_size();
-      life.created = to_micros(metadata.created);
+      const std::optional<std::int64_t> created = to_micros(metadata.created);
+      if (std::exchange(life.created, created) != created || old_tags) life.row_changed = true;
       life.text = *std::move(text);
     }
     if (!change.removed || !change.version.empty()) life.version = change.version;
     if (change.removed) {
       freed += life.text.base->stored_size() + life.text.delta.size() + tags_cost() + row_cost();
       life.live = false;
+      life.row_changed = true;
       --growth_;
     }
     record(life, change.removed ? ChangeType::deleted : ChangeType::modified, old_tags, freed);
     return {};
   }
 
-  // What a row and its index entries take beside their texts, as measured.
+  // What a row and its index entries take beside the delta, as measured.
   [[nodiscard]] std::size_t row_cost() const {
     return connection_.dialect() == Dialect::sqlite ? 90 : 180;
   }
@@ -223,53 +231,33 @@ class BatchWriter {
               std::size_t freed) {
     // An object's history stays in order when the clock is set back.
     life.changed = std::max(life.changed, now_);
-    ++life.new_changes;
-    history_.push_back({&life, type, life.changed, life.text, life.tags, std::move(old_tags),
-                        freed + life.text.delta.size() + row_cost()});
+    history_.push_back({&life, type, life.changed, life.version, life.text, life.tags,
+                        std::move(old_tags), freed + life.text.delta.size() + row_cost()});
   }
 
   Result<> update_objects() {
-    // Naming an indexed column makes SQLite rewrite the index's entry.
     Rows rows;
-    Rows retagged;
     for (const Life& life : lives_) {
-      if (life.id == 0 || life.new_changes == 0) continue;
-      rows.add({life.id, life.stored_changes, life.new_changes, life.text.base->id, life.created,
-                life.changed, life.text.excess, std::int64_t{life.live}, life.version,
-                life.text.delta});
+      if (life.id == 0 || !life.row_changed) continue;
+      rows.add(
+          {life.id, life.tags->id, life.created, std::int64_t{life.live}, life.last_version()});
     }
-    for (const HistoryRow& row : history_) {
-      if (row.old_tags && row.life->id != 0) retagged.add({row.life->id, row.life->tags->id});
-    }
-    const bool shared = connection_.dialect() == Dialect::postgres;
-    const std::string statement =
-        "UPDATE stored_objects SET changes = changes + $3, base_id = $4, created = $5, "
-        "changed = $6, excess = $7, live = $8, version = $9, delta = $10 "
-        "WHERE id = $1 AND changes = $2";
-    std::size_t updated = 0;
-    KEELSON_TRY(connection_.run_each(shared ? statement + " RETURNING 1" : statement, rows,
-                                     [&](std::size_t, const Row&) { ++updated; }));
-    // An earlier try, whose connection was lost, can still commit. For new objects, the unique
-    // index notices that.
-    if (shared && updated != rows.size()) {
-      return fail(Code::unavailable, "another transaction changed the same objects: try again");
-    }
-    return connection_.run_each("UPDATE stored_objects SET tags_id = $2 WHERE id = $1", retagged,
-                                {});
+    return connection_.run_each(
+        "UPDATE stored_objects SET tags_id = $2, created = $3, live = $4, last_version = $5 "
+        "WHERE id = $1",
+        rows, {});
   }
 
   Result<> insert_objects() {
     Rows rows;
     for (const Life& life : lives_) {
       if (life.id != 0) continue;
-      rows.add({kind_id_, life.tags->id, life.text.base->id, life.created, life.changed,
-                life.text.excess, life.new_changes, life.number, std::int64_t{life.live},
-                life.key->ns, life.key->name, life.uid, life.version, life.text.delta});
+      rows.add({kind_id_, life.tags->id, life.created, life.number, std::int64_t{life.live},
+                life.key->ns, life.key->name, life.uid, life.last_version()});
     }
     const std::vector<std::int64_t> ids = KEELSON_TRY(connection_.insert_each(
-        "INSERT INTO stored_objects (kind_id, tags_id, base_id, created, changed, excess, changes, "
-        "  life, live, namespace, name, uid, version, delta) "
-        "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)",
+        "INSERT INTO stored_objects (kind_id, tags_id, created, life, live, namespace, name, uid, "
+        "  last_version) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
         rows));
     auto id = ids.begin();
     for (Life& life : lives_) {
@@ -305,7 +293,7 @@ class BatchWriter {
     // Nothing from before a list is replayed. And after etcd is restored from a backup, versions
     // start again below those of deleted objects.
     return connection_.run(
-        "UPDATE stored_objects SET version = '' WHERE kind_id = $1 AND live = 0 AND version <> ''",
+        "UPDATE stored_objects SET last_version = '' WHERE kind_id = $1 AND last_version <> ''",
         {kind_id_});
   }
 
@@ -321,17 +309,33 @@ class BatchWriter {
         "RETURNING position",
         {count, static_cast<std::int64_t>(cost)}));
     std::int64_t position = last.value_or(0) - count;
+    if (position != loaded_at_) KEELSON_TRY(check_undisturbed());
     Rows rows;
     for (const HistoryRow& row : history_) {
       rows.add({++position, row.life->id, row.time, row.text.base->id, row.tags->id,
                 row.old_tags ? std::optional(row.old_tags->id) : std::nullopt,
-                static_cast<std::int64_t>(row.cost), static_cast<std::int64_t>(row.type),
-                std::int64_t{batch_.listed}, row.text.delta});
+                static_cast<std::int64_t>(row.cost), row.text.excess,
+                static_cast<std::int64_t>(row.type), std::int64_t{batch_.listed}, row.version,
+                row.text.delta});
     }
     return connection_.run_each(
         "INSERT INTO stored_changes (position, object_id, time, base_id, tags_id, old_tags_id, "
-        "  cost, type, listed, delta) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+        "  cost, excess, type, listed, version, delta) "
+        "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
         rows, {});
+  }
+
+  // An earlier try, whose connection was lost, can still commit. For new objects, the unique index
+  // notices that.
+  Result<> check_undisturbed() {
+    std::unordered_set<std::int64_t> ours;
+    for (const HistoryRow& row : history_) ours.insert(row.life->id);
+    bool disturbed = false;
+    KEELSON_TRY(
+        connection_.run("SELECT object_id FROM stored_changes WHERE position > $1", {loaded_at_},
+                        [&](const Row& row) { disturbed |= ours.contains(row.number(0)); }));
+    if (!disturbed) return {};
+    return fail(Code::unavailable, "another transaction changed the same objects: try again");
   }
 
   struct ByKey {
@@ -347,6 +351,7 @@ class BatchWriter {
   std::deque<Life> lives_;
   std::map<const Key*, Life*, ByKey> latest_;
   std::vector<HistoryRow> history_;
+  std::int64_t loaded_at_ = 0;  // The store's position then.
   std::int64_t growth_ = 0;
   std::int64_t digest_ = 0;
 };

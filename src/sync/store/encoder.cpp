@@ -83,15 +83,17 @@ Result<std::optional<Encoded>> Encoder::borrow(const Key& key, std::shared_ptr<W
 
 // Siblings have names that sort together.
 Result<std::shared_ptr<WholeText>> Encoder::neighbour(const Key& key) {
+  static const std::string query =
+      "SELECT p.id, p.hash FROM (SELECT id FROM stored_objects "
+      "  WHERE kind_id = $1 AND (namespace, name) < ($2, $3) "
+      "  ORDER BY namespace DESC, name DESC LIMIT 1) o " +
+      std::string(StoredText::last_change) +
+      " LEFT JOIN stored_bases b ON b.id = t.base_id"
+      " LEFT JOIN stored_bases p ON p.id = coalesce(b.parent_id, b.id)";
   std::optional<std::pair<std::int64_t, std::int64_t>> found;
-  KEELSON_TRY(
-      connection_.run("SELECT p.id, p.hash FROM (SELECT base_id FROM stored_objects "
-                      "  WHERE kind_id = $1 AND (namespace, name) < ($2, $3) "
-                      "  ORDER BY namespace DESC, name DESC LIMIT 1) o "
-                      "JOIN stored_bases b ON b.id = o.base_id "
-                      "JOIN stored_bases p ON p.id = coalesce(b.parent_id, b.id)",
-                      {kind_id_, key.ns, key.name},
-                      [&](const Row& row) { found.emplace(row.number(0), row.number(1)); }));
+  KEELSON_TRY(connection_.run(query, {kind_id_, key.ns, key.name}, [&](const Row& row) {
+    found.emplace(row.number(0), row.number(1));
+  }));
   if (!found) return nullptr;
   return texts_.whole(connection_, found->first, found->second);
 }

@@ -177,26 +177,22 @@ class ObjectSearch {
 
   Result<> read(Conditions& conditions, std::string joins, std::string_view order) {
     selection_.restrict(conditions);
-    if (past_) {
-      joins += " CROSS JOIN stored_changes c";
-      conditions.add(fmt::format(
-          "c.position = (SELECT position FROM stored_changes WHERE object_id = o.id AND time <= {} "
-          "AND position + 0 <= {} ORDER BY time DESC, position DESC LIMIT 1) AND c.type <> {}",
-          to_micros(query_.at.value_or(Time::max())), page_.position,
-          static_cast<int>(ChangeType::deleted)));
-    } else {
-      conditions.add("o.live = 1");
-    }
+    if (!past_) conditions.add("o.live = 1");
+    conditions.add(fmt::format("c.type <> {}", static_cast<int>(ChangeType::deleted)));
+    joins += " CROSS JOIN stored_changes c";
+    conditions.add(fmt::format(
+        "c.position = (SELECT position FROM stored_changes WHERE object_id = o.id AND time <= {} "
+        "AND position + 0 <= {} ORDER BY time DESC, position DESC LIMIT 1)",
+        to_micros(query_.at.value_or(Time::max())), page_.position));
     const bool tags = selection_.asks_for_tags();
     if (tags) {
       joins += " CROSS JOIN stored_tags g";
-      conditions.add(past_ ? "g.id = c.tags_id" : "g.id = o.tags_id");
+      conditions.add("g.id = c.tags_id");
     }
     std::string text = fmt::format(
-        "SELECT o.kind_id, o.namespace, o.name, o.uid, o.created, {}, {} FROM stored_objects o {} "
-        "WHERE {} ORDER BY {}",
-        past_ ? "c.time, c.position" : "o.changed, o.id", tags ? "g.id, g.labels, g.owners" : "0",
-        joins, conditions.text(), order);
+        "SELECT o.kind_id, o.namespace, o.name, o.uid, o.created, c.time, c.position, {} "
+        "FROM stored_objects o {} WHERE {} ORDER BY {}",
+        tags ? "g.id, g.labels, g.owners" : "0", joins, conditions.text(), order);
     constexpr std::size_t huge = std::size_t{1} << 40;
     if (!tags && query_.filter.fields.empty() && !query_.count_remaining) {
       text += fmt::format(" LIMIT {}", std::min(skip_, huge) + std::min(query_.limit, huge) + 1);
@@ -216,7 +212,7 @@ class ObjectSearch {
     });
   }
 
-  Result<> consider(Record record, std::int64_t text_id) {
+  Result<> consider(Record record, Position state) {
     const bool needs_text =
         !query_.filter.fields.empty() || (query_.with_json && skip_ == 0 && !full());
     if (!needs_text) {
@@ -224,7 +220,7 @@ class ObjectSearch {
       return {};
     }
     waiting_.push_back(std::move(record));
-    waiting_ids_.add({text_id});
+    states_.add({state});
     const bool enough =
         query_.filter.fields.empty() && page_.records.size() + waiting_.size() >= query_.limit;
     return enough || waiting_.size() >= texts_per_fetch ? settle() : Result<>();
@@ -232,15 +228,14 @@ class ObjectSearch {
 
   Result<> settle() {
     std::vector<std::string> texts =
-        KEELSON_TRY(fetch_texts(connection_, texts_, past_ ? "stored_changes" : "stored_objects",
-                                past_ ? "t.position = $1" : "t.id = $1", waiting_ids_));
+        KEELSON_TRY(fetch_texts(connection_, texts_, "t.position = $1", states_));
     for (std::size_t i = 0; i < texts.size(); ++i) {
       if (!fields_match(texts[i], query_.filter.fields)) continue;
       if (query_.with_json) waiting_[i].json = std::move(texts[i]);
       accept(std::move(waiting_[i]));
     }
     waiting_.clear();
-    waiting_ids_ = {};
+    states_ = {};
     return {};
   }
 
@@ -266,10 +261,10 @@ class ObjectSearch {
   Selection selection_;
   const std::stop_token& stop_;
   std::optional<Bookmark> after_;
-  bool past_ = false;  // Whether states come from history.
+  bool past_ = false;  // Whether objects that have since been deleted or relabelled count.
 
   std::vector<Record> waiting_;  // For their texts.
-  Rows waiting_ids_;
+  Rows states_;
   Page page_;
   std::size_t skip_;
   std::size_t bytes_ = 0;

@@ -121,9 +121,9 @@ class ChangeSearch {
 
   Result<> settle() {
     std::vector<std::string> states =
-        KEELSON_TRY(fetch_texts(connection_, texts_, "stored_changes", "t.position = $1", states_));
+        KEELSON_TRY(fetch_texts(connection_, texts_, "t.position = $1", states_));
     std::vector<std::string> earlier =
-        KEELSON_TRY(fetch_texts(connection_, texts_, "stored_changes",
+        KEELSON_TRY(fetch_texts(connection_, texts_,
                                 "t.object_id = $1 AND (t.time, t.position) < ($2, $3) "
                                 "ORDER BY t.time DESC, t.position DESC LIMIT 1",
                                 earlier_states_));

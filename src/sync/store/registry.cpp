@@ -46,10 +46,6 @@ Result<> Store::request_recheck(const std::string& /*cluster*/, const std::strin
 
 Result<bool> Store::trim(const Retention& /*retention*/) { return false; }
 
-Result<> Store::remove_kind(const Claim& /*claim*/, const std::string& /*kind*/) {
-  return fail(Code::invalid, "this store can't remove a kind");
-}
-
 Result<> Store::remove_cluster(const std::string& /*cluster*/) {
   return fail(Code::invalid, "this store can't remove a cluster");
 }

@@ -176,12 +176,11 @@ bool Selection::tags_pass(std::int64_t id, std::string_view labels, std::string_
 }
 
 Result<std::vector<std::string>> fetch_texts(Connection& connection, Texts& texts,
-                                             std::string_view table, std::string_view choice,
-                                             const Rows& rows) {
+                                             std::string_view choice, const Rows& rows) {
   std::vector<std::optional<StoredText>> stored(rows.size());
   KEELSON_TRY(connection.run_each(
-      fmt::format("SELECT {} FROM {} t {} WHERE {}", StoredText::columns, table, StoredText::joins,
-                  choice),
+      fmt::format("SELECT {} FROM stored_changes t {} WHERE {}", StoredText::columns,
+                  StoredText::joins, choice),
       rows, [&](std::size_t index, const Row& row) { stored[index] = StoredText::from(row, 0); }));
   std::vector<std::string> found(rows.size());
   for (std::size_t i = 0; i < found.size(); ++i) {

@@ -81,11 +81,10 @@ class Selection {
   std::unordered_map<std::int64_t, bool> verdicts_;
 };
 
-/// The text for each of `rows`, from the row `t` of `table` that `choice` picks, or "" if it picks
-/// none. `choice` is what follows WHERE.
+/// The text for each of `rows`, from the row `t` of `stored_changes` that `choice` picks, or "" if
+/// it picks none. `choice` is what follows WHERE.
 Result<std::vector<std::string>> fetch_texts(Connection& connection, Texts& texts,
-                                             std::string_view table, std::string_view choice,
-                                             const Rows& rows);
+                                             std::string_view choice, const Rows& rows);
 
 Result<> check_going(const std::stop_token& stop);
 

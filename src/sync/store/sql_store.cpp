@@ -201,16 +201,6 @@ class SqlStore final : public Store {
     return trim_history(*database_, retention, clock_.wall());
   }
 
-  Result<> remove_kind(const Claim& claim, const std::string& kind) override {
-    KEELSON_TRY(check_stored_name("a kind's name", kind));
-    return database_->write("remove a kind from", [&](Connection& connection) -> Result<> {
-      KEELSON_TRY(lock_store(connection));
-      KEELSON_TRY(check_claim(connection, claim));
-      const auto ids = KEELSON_TRY(kind_ids(connection, claim.cluster, kind));
-      return ids.empty() ? Result<>() : delete_kind(connection, ids.front());
-    });
-  }
-
   Result<> remove_cluster(const std::string& cluster) override {
     return database_->write("remove a cluster from", [&](Connection& connection) -> Result<> {
       KEELSON_TRY(lock_store(connection));
@@ -228,10 +218,10 @@ class SqlStore final : public Store {
   Result<std::vector<Stamp>> stamps_after(Connection& connection, std::int64_t kind_id,
                                           const Key& after) {
     static const std::string query = fmt::format(
-        "SELECT t.namespace, t.name, t.uid, t.version, {} FROM stored_objects t {} "
-        "WHERE t.kind_id = $1 AND (t.namespace, t.name) > ($2, $3) AND t.live = 1 "
-        "ORDER BY t.namespace, t.name LIMIT 100",
-        StoredText::columns, StoredText::joins);
+        "SELECT o.namespace, o.name, o.uid, t.version, {} FROM stored_objects o {} {} "
+        "WHERE o.kind_id = $1 AND (o.namespace, o.name) > ($2, $3) AND o.live = 1 "
+        "ORDER BY o.namespace, o.name LIMIT 100",
+        StoredText::columns, StoredText::last_change, StoredText::joins);
     std::vector<Stamp> stamps;
     std::vector<StoredText> stored;
     KEELSON_TRY(connection.run(query, {kind_id, after.ns, after.name}, [&](const Row& row) {

@@ -25,7 +25,11 @@ struct WholeText {
 
 /// What the database has for one state of an object.
 struct StoredText {
-  /// For a query whose row `t` has a `base_id` and a `delta`.
+  /// Joins a row `o` of `stored_objects` to its last change, `t`.
+  static constexpr std::string_view last_change =
+      "LEFT JOIN stored_changes t ON t.position = (SELECT position FROM stored_changes "
+      "WHERE object_id = o.id ORDER BY time DESC, position DESC LIMIT 1)";
+  /// For a query that has a row `t` of `stored_changes`.
   static constexpr std::string_view columns = "t.base_id, b.parent_id, p.hash, b.body, t.delta";
   static constexpr std::string_view joins =
       "LEFT JOIN stored_bases b ON b.id = t.base_id "

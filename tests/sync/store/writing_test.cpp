@@ -74,7 +74,8 @@ TEST_P(SqlStores, a_removal_spares_an_object_that_was_made_again) {
 
 TEST_P(SqlStores, a_list_is_believed_after_versions_have_gone_back) {
   write({put("a/web", 900), put("a/job", 901), removal("a/job", 902)});
-  EXPECT_EQ(write({put("a/web", 10)}, {.position = "pods@20", .listed = true, .ends_list = true}), 1);
+  EXPECT_EQ(write({put("a/web", 10)}, {.position = "pods@20", .listed = true, .ends_list = true}),
+            1);
   EXPECT_EQ(write({put("a/web", 21), put("a/job", 22)}), 2);
   EXPECT_EQ(json_of("web"), put("a/web", 21).json);
 }
@@ -87,7 +88,6 @@ TEST_P(SqlStores, only_the_latest_claim_writes) {
   EXPECT_THAT(refused.error().message, HasSubstr("second"));
   EXPECT_TRUE(failed_with(store->report(east, {}), Code::conflict));
   EXPECT_TRUE(failed_with(store->open_kind(east, kind_named("nodes")), Code::conflict));
-  EXPECT_TRUE(failed_with(store->remove_kind(east, "pods"), Code::conflict));
   EXPECT_THAT(keys(), IsEmpty());
   EXPECT_EQ(must(other->apply(second, {"pods", {put("a/web", 1)}})), 1);
   EXPECT_EQ(must(store->holder("east"))->writer, "second");
@@ -114,7 +114,7 @@ TEST_P(SqlStores, a_removed_cluster_leaves_no_row_and_its_claim_never_returns) {
   must(store->claim("east", "second"));
   EXPECT_TRUE(failed_with(store->open_kind(east, kind_named("pods")), Code::conflict));
 
-  must(store->remove_kind(west, "pods"));
+  must(store->remove_cluster("west"));
   EXPECT_EQ(row_count(), "0");
 }
 
@@ -213,7 +213,7 @@ TEST_P(SqlStores, damage_shows_in_the_hash_and_a_list_repairs_it) {
   write(truth);
   shell(url,
         "UPDATE stored_bases SET body = replace(body, 'xxxx', 'yyyy');"
-        "UPDATE stored_objects SET delta = '[[0,99999]]' WHERE name = '3'");
+        "UPDATE stored_changes SET delta = '[[0,99999]]' WHERE position = 3");
   EXPECT_TRUE(failed_with(reader->find({}), Code::malformed));
   int drifted = 0;
   must(store->scan(east, "pods", [&](const Stamp& stamp) {

@@ -28,15 +28,18 @@ RETURN replace(replace(exact, E'\\\\', E'\\u005c'), E'\\u0000', E'\\ufffd')::jso
 
 CREATE VIEW objects AS
 SELECT o.id, k.cluster, k.resource, k.kind, o.namespace, o.name, o.uid,
-  o.version AS resource_version,
+  c.version AS resource_version,
   keelson_time(o.created) AS created,
-  keelson_time(o.changed) AS changed,
+  keelson_time(c.time) AS changed,
   keelson_jsonb(t.labels) AS labels,
-  keelson_jsonb(keelson_text(o.base_id, o.delta)) AS object,
-  keelson_text(o.base_id, o.delta) AS exact
+  keelson_jsonb(keelson_text(c.base_id, c.delta)) AS object,
+  keelson_text(c.base_id, c.delta) AS exact
 FROM stored_objects o
 JOIN stored_kinds k ON k.id = o.kind_id
 JOIN stored_tags t ON t.id = o.tags_id
+LEFT JOIN stored_changes c ON c.position = (
+  SELECT position FROM stored_changes WHERE object_id = o.id
+  ORDER BY time DESC, position DESC LIMIT 1)
 WHERE o.live = 1;
 
 CREATE VIEW history AS

@@ -10,17 +10,20 @@ FROM stored_bases b;
 
 CREATE VIEW objects AS
 SELECT o.id, k.cluster, k.resource, k.kind, o.namespace, o.name, o.uid,
-  o.version AS resource_version,
+  c.version AS resource_version,
   strftime('%Y-%m-%dT%H:%M:%fZ', o.created / 1e6, 'unixepoch') AS created,
-  strftime('%Y-%m-%dT%H:%M:%fZ', o.changed / 1e6, 'unixepoch') AS changed,
+  strftime('%Y-%m-%dT%H:%M:%fZ', c.time / 1e6, 'unixepoch') AS changed,
   t.labels,
   (SELECT group_concat(iif(s.type = 'text', s.value,
       substr(base.bytes, json_extract(s.value, '$[0]') + 1, json_extract(s.value, '$[1]'))), '')
-   FROM (SELECT bytes FROM base_texts WHERE id = o.base_id LIMIT 1) base
-   CROSS JOIN json_each(o.delta) s) AS object
+   FROM (SELECT bytes FROM base_texts WHERE id = c.base_id LIMIT 1) base
+   CROSS JOIN json_each(c.delta) s) AS object
 FROM stored_objects o
 JOIN stored_kinds k ON k.id = o.kind_id
 JOIN stored_tags t ON t.id = o.tags_id
+LEFT JOIN stored_changes c ON c.position = (
+  SELECT position FROM stored_changes WHERE object_id = o.id
+  ORDER BY time DESC, position DESC LIMIT 1)
 WHERE o.live = 1;
 
 CREATE VIEW history AS

@@ -39,24 +39,19 @@ CREATE TABLE stored_kinds (
   UNIQUE (cluster, resource)
 ) {often_updated};
 
--- One row for each life of an object.
+-- One row for each life of an object. Its state is its last change, so most changes leave it alone.
 CREATE TABLE stored_objects (
   id {id},
   kind_id {bigint} NOT NULL,
   tags_id {bigint} NOT NULL,
-  base_id {bigint} NOT NULL,
   created {bigint},
-  changed {bigint} NOT NULL,
-  excess {bigint} NOT NULL,
-  changes {bigint} NOT NULL,
   life INTEGER NOT NULL,
   live INTEGER NOT NULL,
   namespace {name} NOT NULL,
   name {name} NOT NULL,
   uid {name} NOT NULL,
-  version TEXT NOT NULL,
-  delta TEXT NOT NULL
-) {often_updated};
+  last_version TEXT NOT NULL -- Of a deleted one, for as long as a watch may tell of it again.
+);
 CREATE UNIQUE INDEX stored_objects_by_name ON stored_objects (kind_id, namespace, name, life);
 CREATE INDEX stored_objects_by_tags ON stored_objects (tags_id);
 
@@ -68,8 +63,10 @@ CREATE TABLE stored_changes (
   tags_id {bigint} NOT NULL,
   old_tags_id {bigint},
   cost INTEGER NOT NULL,
+  excess INTEGER NOT NULL,
   type SMALLINT NOT NULL,
   listed SMALLINT NOT NULL,
+  version TEXT NOT NULL,
   delta TEXT NOT NULL
 );
 CREATE INDEX stored_changes_by_object ON stored_changes (object_id, time, position);
