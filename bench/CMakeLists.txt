@@ -33,3 +33,4 @@ add_dependencies(tests_rollout rollout-benchmark)
 keelson_program(planner-benchmark SOURCES planner_benchmark.cpp
   LIBRARIES keelson::rollout_plan keelson::core fmt::fmt)
 target_include_directories(planner-benchmark PRIVATE ${PROJECT_SOURCE_DIR}/src)
+include(sync_store.cmake)

@@ -3,6 +3,7 @@ keelson_program(watch-pods SOURCES watch_pods.cpp LIBRARIES keelson::cache)
 keelson_program(webhook SOURCES webhook.cpp LIBRARIES keelson::runtime)
 keelson_program(list-pods SOURCES list_pods.cpp LIBRARIES keelson::client)
 keelson_program(shard-server SOURCES shard_server.cpp LIBRARIES keelson::net)
+keelson_program(folder-store SOURCES folder_store.cpp LIBRARIES keelson::sync)
 
 # A project of its own, which docs/tutorial.md builds outside this tree.
 add_subdirectory(website)

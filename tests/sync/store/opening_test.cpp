@@ -40,7 +40,7 @@ TEST_P(SqlStores, an_upgrade_runs_the_missing_steps_all_or_none) {
 }
 
 // The samples are dumps that the release with that schema made. They never change.
-TEST_P(SqlStores, DISABLED_the_sample_of_schema_1_can_be_read_and_written) {
+TEST_P(SqlStores, the_sample_of_schema_1_can_be_read_and_written) {
   url = new_url();
   shell(url, must(read_file("tests/sync/store/samples/1-" + GetParam() + ".sql")));
   reopen();
@@ -58,6 +58,23 @@ TEST_P(SqlStores, DISABLED_the_sample_of_schema_1_can_be_read_and_written) {
   EXPECT_EQ(write({{{"shop", "web-2"}, "uid-web-2", "4", text}}, {.listed = true}), 0);
   EXPECT_EQ(write({{{"shop", "web-3"}, "uid-web-3", "6", text}}), 1);
   EXPECT_THAT(keys({canary}), ElementsAre("shop/web-2", "shop/web-3"));
+}
+
+TEST_P(SqlStores, the_queries_in_the_manual_find_the_sample) {
+  url = new_url();
+  shell(url, must(read_file("tests/sync/store/samples/1-" + GetParam() + ".sql")));
+  const std::string manual = must(read_file("docs/sync-schema.md"));
+  const std::string fence = "```sql\n";
+  int queries = 0;
+  for (auto at = manual.find(fence); at != std::string::npos; at = manual.find(fence, at)) {
+    at += fence.size();
+    const std::string query = manual.substr(at, manual.find("```", at) - at);
+    if (query.starts_with(on_sqlite() ? "-- PostgreSQL:" : "-- SQLite:")) continue;
+    EXPECT_THAT(shell(url, query), testing::ContainsRegex("east.shop.web-2|modified.*web:2"))
+        << query;
+    ++queries;
+  }
+  EXPECT_EQ(queries, 3);
 }
 
 TEST_P(SqlStores, only_a_writer_creates_a_store_and_several_may_at_once) {
@@ -79,6 +96,25 @@ TEST_P(SqlStores, the_tables_of_another_program_are_left_alone) {
   shell(url, "CREATE TABLE objects (mine INTEGER)");
   EXPECT_TRUE(failed_with(open_store(url), Code::invalid));
   EXPECT_THROW(shell(url, "SELECT * FROM keelson_store"), std::runtime_error);
+}
+
+TEST(PostgresStore, a_schema_of_its_own_is_read_by_a_role_that_may_only_select) {
+  const std::string database = test::PostgresServer::shared().url();
+  shell(database, "CREATE SCHEMA mirror; CREATE TABLE objects (mine INTEGER)");
+  const std::string url = database + "&options=-csearch_path%3Dmirror";
+  const auto store = must(open_store(url));
+  const Claim claim = must(store->claim("east", "first"));
+  must(store->open_kind(claim, kind_named("pods")));
+  must(store->apply(claim, {"pods", {put("a/web", 1)}}));
+  shell(database,
+        "CREATE ROLE viewer LOGIN; GRANT USAGE ON SCHEMA mirror TO viewer;"
+        "GRANT SELECT ON ALL TABLES IN SCHEMA mirror TO viewer");
+
+  EXPECT_EQ(must(must(open_reader(url + "&user=viewer"))->find({})).records.size(), 1);
+  EXPECT_EQ(shell(database + "&user=viewer", "SELECT exact FROM mirror.objects"),
+            put("a/web", 1).json);
+  EXPECT_TRUE(
+      failed_with(must(open_store(url + "&user=viewer"))->claim("east", ""), Code::forbidden));
 }
 
 TEST(SqliteStore, its_files_are_private_whatever_their_name) {
