@@ -6,3 +6,7 @@ keelson_test(sync_command_test LABEL sync TIMEOUT 900
   SOURCES bcs_server.cpp command_test.cpp faults_test.cpp mirror_fixture.cpp
   LIBRARIES keelson::sync keelson::test_support sync_store_fixture)
 add_dependencies(sync_command_test keelson)
+
+add_test(NAME sync_installed
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed/check.sh ${PROJECT_BINARY_DIR})
+set_tests_properties(sync_installed PROPERTIES LABELS sync TIMEOUT 300)

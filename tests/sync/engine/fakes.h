@@ -142,9 +142,8 @@ class FakeStore : public Store {
                                                             const std::string& id = "a") {
     const std::lock_guard lock(mutex_);
     std::map<std::string, std::string> all;
-    for (const auto& [name, stamp] : shelves_[id + "/" + plural + ".example.com"].stamps) {
-      all[name] = stamp.version;
-    }
+    const Shelf& found = shelves_[id + "/" + plural + ".example.com"];
+    for (const auto& [name, stamp] : found.stamps) all[name] = stamp.version;
     return all;
   }
 
