@@ -44,6 +44,9 @@ struct KindAndNames {
 
 // What holds for every kind.
 Result<sync::Query> read_query_flags(const Context& context, const QueryFlags& flags, Time now) {
+  if (!context.config.context.empty() || !context.config.server.empty()) {
+    return fail(Code::invalid, "a query reads a store; choose with --from and --cluster");
+  }
   sync::Query query{.filter = {.name_parts = flags.name_parts}};
   if (!flags.all_namespaces) query.filter.namespaces = serve::comma_separated(context.config.ns);
   query.filter.labels = KEELSON_TRY(Selector::parse(flags.labels));

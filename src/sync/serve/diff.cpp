@@ -101,14 +101,18 @@ void find_changes(const Json& before, const Json& after, const std::string& path
 // What a person wants to hear of first is lowest.
 int dullness(const FieldChange& change) {
   const std::string& path = change.path;
+  if (path.starts_with("spec.") && path.ends_with("].image")) return -1;
   if (path == "metadata.deletionTimestamp" || path == "status.phase") return 1;
   if (path.ends_with("eneration") || path.ends_with("Time") || path.ends_with("Timestamp") ||
-      path.ends_with("At") || path.starts_with("metadata.annotations")) {
+      path.ends_with("At") || path.ends_with("ID") || path.starts_with("metadata.annotations")) {
     return 6;
   }
   if (path.starts_with("metadata.")) return 3;
   if (!path.starts_with("status.")) return 0;
-  if (path.ends_with("[Ready].status") || path.ends_with("waiting.reason")) return 2;
+  if (path.ends_with("[Ready].status") || path.ends_with("waiting.reason") ||
+      (path.ends_with("restartCount") && !change.before->is_null())) {
+    return 2;
+  }
   return path.starts_with("status.conditions") ? 5 : 4;
 }
 
@@ -150,8 +154,9 @@ std::vector<Hunk> diff_lines(std::string_view before, std::string_view after, st
 }
 
 Json without_bookkeeping(Json object) {
-  object["metadata"].erase("resourceVersion");
-  object["metadata"].erase("managedFields");
+  for (const char* field : {"generation", "managedFields", "resourceVersion"}) {
+    object["metadata"].erase(field);
+  }
   return object;
 }
 
@@ -160,7 +165,10 @@ std::string summarize_change(const Json& before, const Json& after) {
   find_changes(before, after, "", changes);
   if (changes.empty()) return "no visible change";
   const FieldChange& first = *std::ranges::min_element(changes, {}, dullness);
-  std::string text = printable(first.path) + ": ";
+  // What stands above the first list says little, and would push the values out of sight.
+  const std::size_t list = first.path.find('[');
+  const std::size_t start = list == std::string::npos ? 0 : first.path.rfind('.', list) + 1;
+  std::string text = printable(first.path.substr(start)) + ": ";
   if (!first.before->is_null()) text += brief(*first.before) + " → ";
   text += brief(*first.after);
   if (changes.size() > 1) text += ", and " + std::to_string(changes.size() - 1) + " more";

@@ -22,10 +22,10 @@ inline constexpr int max_diff_distance = 1000;
 [[nodiscard]] std::vector<Hunk> diff_lines(std::string_view before, std::string_view after,
                                            std::size_t context = 3);
 
-/// Without `resourceVersion` and `managedFields`, which change along with everything.
+/// Without `generation`, `managedFields` and `resourceVersion`, which only echo other changes.
 [[nodiscard]] Json without_bookkeeping(Json object);
 
-/// One line, such as `spec.containers[web].image: web:1 → web:2, and 3 more`.
+/// One line, such as `containers[web].image: web:1 → web:2, and 3 more`.
 [[nodiscard]] std::string summarize_change(const Json& before, const Json& after);
 
 }  // namespace keelson::sync::serve

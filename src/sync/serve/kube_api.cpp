@@ -46,9 +46,8 @@ Result<Target> read_target(Segments path) {
 }
 
 // Nothing is converted, so clusters that have the kind in another version are left out.
-Result<Kind> choose_version(Exchange& exchange, const Target& target, Filter& filter) {
+Result<Kind> choose_version(Exchange& exchange, const Target& target, Words& left_out) {
   const Kind* chosen = nullptr;
-  Words having;
   Words others;
   for (const ClusterStatus& cluster : exchange.view.catalog().clusters) {
     for (const KindStatus& status : cluster.kinds) {
@@ -56,8 +55,8 @@ Result<Kind> choose_version(Exchange& exchange, const Target& target, Filter& fi
       if (resource.name() != target.kind) continue;
       if (resource.api_version() == target.api_version) {
         if (chosen == nullptr) chosen = &status.kind;
-        having.push_back(cluster.id);
       } else {
+        left_out.push_back(cluster.id);
         others.push_back(cluster.id + " has them in " + resource.api_version());
       }
     }
@@ -66,7 +65,6 @@ Result<Kind> choose_version(Exchange& exchange, const Target& target, Filter& fi
     const std::string news = "not all " + target.kind + " are shown: " + joined(others, ", ");
     if (chosen == nullptr) return fail(Code::not_found, news);
     exchange.warnings.push_back(news);
-    filter.clusters = having;
   }
   if (chosen != nullptr) return *chosen;
   // After a miss kubectl gets the namespace, and would report that as what is missing.
@@ -92,18 +90,18 @@ Answer answer_get(Exchange& exchange, const Target& target, Query query,
 
 Answer answer_objects(Exchange& exchange, const Target& target) {
   Filter filter{.kinds = {target.kind}};
-  const Kind kind = KEELSON_TRY(choose_version(exchange, target, filter));
-  const Words having = std::exchange(filter.clusters, {});
+  Words left_out;
+  const Kind kind = KEELSON_TRY(choose_version(exchange, target, left_out));
   if (kind.resource.namespaced ? target.ns.empty() && !target.name.empty() : !target.ns.empty()) {
     return fail(Code::not_found, "the server could not find the requested resource");
   }
   if (!target.ns.empty()) filter.namespaces = {target.ns};
   if (!target.name.empty()) filter.names = {target.name};
   Search search = KEELSON_TRY(read_search(exchange, std::move(filter)));
-  if (!having.empty()) {
+  if (!left_out.empty()) {
     search.query.filter.clusters = exchange.view.cluster_ids();
     std::erase_if(search.query.filter.clusters,
-                  [&](const std::string& id) { return !has_word(having, id); });
+                  [&](const std::string& id) { return has_word(left_out, id); });
     if (search.query.filter.clusters.empty()) match_nothing(search.query.filter);
   }
   const Presenter presenter = KEELSON_TRY(Presenter::negotiate(exchange, &kind, search.query.at));

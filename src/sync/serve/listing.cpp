@@ -56,7 +56,8 @@ Result<Presenter> Presenter::negotiate(const Exchange& exchange, const Kind* kin
   if (!form) return fail({.message = "only application/json is offered", .status = 406});
   Presenter presenter(exchange);
   if (!form->empty()) presenter.form_ = form == "Table" ? Form::table : Form::metadata;
-  if (form->empty() && is_set(exchange.request, "onlyMetadata")) presenter.in_rows_ = "Typed";
+  if (form->empty() && is_set(exchange.request, "onlyMetadata"))
+    presenter.form_ = Form::typed_metadata;
   if (presenter.tabular()) presenter.in_rows_ = exchange.request.parameter("includeObject");
   presenter.at_ = at;
   if (kind != nullptr) {
@@ -74,7 +75,7 @@ TableRow Presenter::cells(const std::string& cluster, const Json& object) const 
 }
 
 Json Presenter::empty_list() const {
-  if (form_ == Form::object) {
+  if (form_ == Form::object || form_ == Form::typed_metadata) {
     return Json::object(
         {{"apiVersion", resource_.api_version()}, {"kind", resource_.kind + "List"}});
   }
@@ -95,9 +96,10 @@ Json Presenter::empty_list() const {
 Json Presenter::item(const std::string& cluster, Json object) const {
   if (exchange_->show_cluster) mark_cluster(object, cluster);
   if (form_ == Form::metadata) return only_metadata(std::move(object));
-  if (form_ == Form::object) {
-    std::erase_if(object.edit_members(), [&](const auto& member) {
-      return !in_rows_.empty() && !has_word({"apiVersion", "kind", "metadata"}, member.first);
+  if (form_ == Form::object) return object;
+  if (form_ == Form::typed_metadata) {
+    std::erase_if(object.edit_members(), [](const auto& member) {
+      return !has_word({"apiVersion", "kind", "metadata"}, member.first);
     });
     return object;
   }

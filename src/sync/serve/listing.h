@@ -30,14 +30,15 @@ class Presenter {
   [[nodiscard]] Json alone(const std::string& cluster, Json object) const;
 
  private:
-  enum class Form { object, metadata, table };
+  /// `typed_metadata` is Clusterpedia's `onlyMetadata`, which keeps an object's own kind.
+  enum class Form { object, typed_metadata, metadata, table };
 
   explicit Presenter(const Exchange& exchange) : exchange_(&exchange) {}
   [[nodiscard]] TableRow cells(const std::string& cluster, const Json& object) const;
 
   const Exchange* exchange_;
   Form form_ = Form::object;
-  std::string in_rows_;
+  std::string in_rows_;  ///< What a Table's rows carry of their objects.
   Resource resource_;
   std::optional<Columns> columns_;
   std::optional<Time> at_;

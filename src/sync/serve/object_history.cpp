@@ -66,10 +66,11 @@ Result<Json> change_data(Exchange& exchange) {
   const auto yaml_of = [&](const std::string& json) {
     return to_yaml(without_bookkeeping(view.object_of(revision.record, json)));
   };
-  const std::string yaml = yaml_of(revision.record.json);
+  Json object = view.object_of(revision.record);
+  object["metadata"].erase("managedFields");
   Json hunks = Json::array();
   if (!revision.previous.empty()) {
-    for (const Hunk& hunk : diff_lines(yaml_of(revision.previous), yaml)) {
+    for (const Hunk& hunk : diff_lines(yaml_of(revision.previous), yaml_of(revision.record.json))) {
       hunks.push_back(Json::object(
           {{"where", hunk.where}, {"lines", Json::Items(hunk.lines.begin(), hunk.lines.end())}}));
     }
@@ -78,7 +79,7 @@ Result<Json> change_data(Exchange& exchange) {
                        {"time", unix_millis(revision.record.changed)},
                        {"type", change_name(revision.type)},
                        {"hunks", std::move(hunks)},
-                       {"yaml", yaml}});
+                       {"yaml", to_yaml(object)}});
 }
 
 }  // namespace keelson::sync::serve

@@ -95,11 +95,12 @@ Result<Time> parse_moment(std::string_view text, Time now) {
     const auto days = parse_int(text.substr(0, text.size() - 1));
     if (days && *days >= 0 && *days < 10'000) return now - std::chrono::days(*days);
   }
-  if (const auto ago = parse_duration(text); ago && ago->count() >= 0) return now - *ago;
+  const auto ago = parse_duration(text);
+  if (ago && ago->count() >= 0 && *ago < now.time_since_epoch()) return now - *ago;
   std::string stamp(text);
   if (stamp.size() > 10 && stamp[10] == ' ') stamp[10] = 'T';
   for (const char* rest : {"", "Z", ":00Z", "T00:00:00Z"}) {
-    if (const auto time = parse_time(stamp + rest)) return *time;
+    if (const auto time = parse_time(stamp + rest); time && *time >= Time()) return *time;
   }
   return fail(Code::invalid,
               quote(text) + " is no time; write 2024-05-06T07:08:09Z, or 90m for 90 minutes ago");

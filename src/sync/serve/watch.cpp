@@ -66,9 +66,10 @@ struct Watcher {
     Clock& clock = exchange.clock;
     Instant next_bookmark = clock.after(bookmark_interval);
     while (clock.now() < deadline && send({})) {
-      if (KEELSON_TRY(exchange.latest.get()) > position) {
-        send(KEELSON_TRY(next_changes()));
-      } else if (!Clock::system().sleep_for(LatestPosition::interval, exchange.view.stop())) {
+      const Position sent = position;
+      if (KEELSON_TRY(exchange.latest.get()) > position) send(KEELSON_TRY(next_changes()));
+      if (position == sent &&
+          !Clock::system().sleep_for(LatestPosition::interval, exchange.view.stop())) {
         break;
       }
       if (clock.now() < next_bookmark) continue;

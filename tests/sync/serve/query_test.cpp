@@ -33,7 +33,8 @@ TEST_P(QueryCommand, finds_by_name_namespace_label_field_owner_and_image_across_
       {{"pods", "--name", "%"}, ""},
       {{"pods", "-l", "app notin (web),tier!=db"}, "prod/vault staging/cache"},
       {{"pods", "--field-selector", "spec.containers.image=redis:7"}, "staging/cache"},
-      {{"pods", "--field-selector", "spec.hostNetwork=false,metadata.namespace!=shop"}, "prod/vault"},
+      {{"pods", "--field-selector", "spec.hostNetwork=false,metadata.namespace!=shop"},
+       "prod/vault"},
       {{"pods", "--field-selector", "metadata.namespace=bank", "-n", "shop"}, ""},
       {{"pods", "--owner", "deploy/web"}, "prod/web-a"},
       {{"pods", "--owner", "deploy/other"}, ""},
@@ -74,9 +75,10 @@ TEST_P(QueryCommand, history_has_diffs_deletions_and_gaps_in_order) {
 }
 
 TEST_F(QueryOutput, has_kubectls_formats) {
-  EXPECT_THAT(query({"pods", "--image", "redis"}).out,
-              testing::MatchesRegex("CLUSTER +NAMESPACE +NAME +READY +STATUS +RESTARTS +AGE +IMAGES\n"
-                                    "staging +shop +cache +0/1 +Running +0 +6.m +redis:7\n"));
+  EXPECT_THAT(
+      query({"pods", "--image", "redis"}).out,
+      testing::MatchesRegex("CLUSTER +NAMESPACE +NAME +READY +STATUS +RESTARTS +AGE +IMAGES\n"
+                            "staging +shop +cache +0/1 +Running +0 +6.m +redis:7\n"));
   EXPECT_THAT(query({"pod", "cache", "-owide", "--no-headers", "--show-labels"}).out,
               testing::MatchesRegex("staging .* node-1 .* app=cache\n"));
   EXPECT_EQ(query({"deploy,no", "-o", "name"}).out, "deployment.apps/web\nnode/node-1\n");
@@ -88,10 +90,10 @@ TEST_F(QueryOutput, has_kubectls_formats) {
 
 TEST_F(QueryOutput, says_how_fresh_each_cluster_is) {
   must(store->open_kind(claims["staging"], {.resource = {"", "v1", "Secret", "secrets"}}));
-  must(store->report(claims["staging"], {.kinds = {{.kind = "pods",
-                                                    .state = "failed",
-                                                    .message = "forbidden",
-                                                    .current = clock.wall()}}}));
+  must(store->report(
+      claims["staging"],
+      {.kinds = {
+           {.kind = "pods", .state = "failed", .message = "forbidden", .current = clock.wall()}}}));
   EXPECT_THAT(query({"pods"}).err,
               ContainsRegex("warning: the copy of staging is as of .* ago \\(pods: forbidden\\)\n"
                             "Data: prod as of [0-9]+s ago"));
@@ -107,6 +109,7 @@ TEST_F(QueryOutput, names_what_exists_when_something_is_unknown) {
       {{"pods", "--at", "2200-01-01"}, 2, "in the future"},
       {{"pods", "-l", "a in"}, 2, "selector"},
       {{"pods", "-o", "xml"}, 2, "is no format"},
+      {{"pods", "--context", "prod"}, 2, "--from and --cluster"},
       {{"pods", "--from", "sqlite:" + folder + "/typo.db"}, 1, "typo.db"}};
   for (const auto& [words, status, message] : cases) {
     const Output output = query(words);

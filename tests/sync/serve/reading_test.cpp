@@ -17,7 +17,8 @@ using testing::ElementsAre;
 Json from_yaml(const std::string& text) { return must(parse_yaml_document(text)); }
 
 TEST(JsonPath, selects_what_kubectl_selects) {
-  const Json object = from_yaml("{a.b: dot, list: [{k: x, v: 1}, {k: z, v: 2}, {v: 3, o: {k: q}}]}");
+  const Json object =
+      from_yaml("{a.b: dot, list: [{k: x, v: 1}, {k: z, v: 2}, {v: 3, o: {k: q}}]}");
   const std::pair<const char*, const char*> cases[] = {
       {"{.a\\.b} {['a.b']}", "dot dot"},
       {"{.list[*].v}", "1 2 3"},
@@ -58,7 +59,8 @@ TEST(Moment, is_a_time_a_date_a_timestamp_or_a_time_ago) {
                            "2024-05-06T00:00", "1714953600", "1714953600000", "2d", "47h60m"}) {
     EXPECT_EQ(must(serve::parse_moment(text, now)), now - 48h) << text;
   }
-  for (const char* text : {"", "yesterday", "-5m", "5", "05/06/2024", "9999999999", "99999999d"}) {
+  for (const char* text :
+       {"", "yesterday", "-5m", "5", "05/06/2024", "9999999999", "99999999d", "0001-01-01"}) {
     EXPECT_FALSE(serve::parse_moment(text, now)) << text;
   }
 }
@@ -90,8 +92,8 @@ TEST(Columns, say_what_holds_a_pod_up) {
       {"reason: Evicted", "Evicted"},
       {"containerStatuses: 7", "Pending"}};
   for (const auto& [status, expected] : cases) {
-    const Json pod = from_yaml(std::string("{spec: {initContainers: [{}]}, status: {phase: Pending, ") +
-                               status + "}}");
+    const Json pod = from_yaml(
+        std::string("{spec: {initContainers: [{}]}, status: {phase: Pending, ") + status + "}}");
     EXPECT_EQ(serve::condition_of(columns.row(pod, {})), expected);
   }
 }
@@ -145,7 +147,7 @@ TEST(Diff, is_the_shortest_that_turns_one_text_into_the_other) {
 TEST(Diff, says_where_and_what_matters_most) {
   const Json before = from_yaml("{metadata: {generation: 1}, spec: {c: [{name: a, image: x}]}}");
   const Json after = from_yaml("{metadata: {generation: 2}, spec: {c: [{name: a, image: z}]}}");
-  EXPECT_EQ(serve::summarize_change(before, after), "spec.c[a].image: x → z, and 1 more");
+  EXPECT_EQ(serve::summarize_change(before, after), "c[a].image: x → z, and 1 more");
   const auto hunks = serve::diff_lines(to_yaml(before), to_yaml(after), 0);
   ASSERT_EQ(hunks.size(), 2U);
   EXPECT_EQ(hunks[1].where, "spec.c");

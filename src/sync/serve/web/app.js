@@ -70,8 +70,9 @@ function drawTimeControls() {
 
 function drawSelection() {
   const lane = lanes.find((one) => laneId(one) === get('open'));
-  markLane(get('open'));
-  if (lane) showDetail(lane, Number(get('change')) || null); else closeDetail();
+  const position = Number(get('change')) || null;
+  markLane(get('open'), position);
+  if (lane) showDetail(lane, position); else closeDetail();
 }
 
 function open(lane, position) {

@@ -31,7 +31,8 @@ function entry(time, className, verb, text, position) {
 function changeEntry(one) {
   const verb = one.type === 'added' && one.listed ? 'First seen' : verbs[one.type];
   const note = one.listed && one.type !== 'added' ? ' (found later, by a list)' : '';
-  return entry(one.time, `change ${one.type}`, one.summary ? '' : verb, (one.summary ?? '') + note, one.position);
+  const [, field, values] = one.summary?.match(/^(.*?:) (.*)$/s) ?? [];
+  return entry(one.time, `change ${one.type}`, field ?? verb, (values ?? one.summary ?? '') + note, one.position);
 }
 
 function drawEntries() {

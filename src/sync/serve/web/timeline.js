@@ -40,7 +40,11 @@ function thinned(marks, sort) {
 function drawTrack(lane, deletion, tone) {
   const added = lane.changes.findLast((change) => change.type === 'added');
   const born = Math.min(lane.created ?? Infinity, added?.time ?? lane.created ?? shown.since);
-  const track = element('span', 'track', placed(`life ${tone}`, born, deletion?.time ?? shown.until));
+  const track = element('span', 'track', placed(deletion ? 'life gone' : 'life', born, deletion?.time ?? shown.until));
+  // The condition is known to hold only since the last change.
+  if (!deletion && tone && (lane.changes.length > 0 || !shown.moreMarks)) {
+    track.append(placed(`life ${tone}`, lane.changes[0]?.time ?? born, shown.until, lane.condition));
+  }
   const gaps = shown.gaps.filter((gap) => gap.cluster === lane.cluster && gap.kind === lane.kind);
   if (shown.keptFrom) gaps.push({ from: 0, until: shown.keptFrom, reason: 'history is not kept that long' });
   for (const gap of gaps) {
@@ -94,7 +98,8 @@ function drawTicks() {
 }
 
 // Tab stops at one lane only, and the arrow keys go on from there.
-export function markLane(id) {
+export function markLane(id, position) {
+  byId('lanes').querySelector('.cursor')?.remove();
   const rows = [...byId('lanes').querySelectorAll('.lane')];
   for (const row of rows) {
     row.setAttribute('aria-current', row.dataset.id === id);
@@ -102,6 +107,9 @@ export function markLane(id) {
   }
   const entry = rows.find((row) => row.dataset.id === id) ?? rows[0];
   if (entry) entry.tabIndex = 0;
+  const changes = shown?.lanes.find((lane) => laneId(lane) === id)?.changes ?? [];
+  const chosen = changes.find((change) => !position || change.position === position);
+  if (chosen) entry.lastChild.append(placed('cursor', chosen.time, null));
 }
 
 export function drawTimeline(data, onOpen) {
