@@ -171,7 +171,8 @@ TEST_F(SyncCommand, a_recheck_on_demand_repairs_rows_that_were_tampered_with) {
   ASSERT_TRUE(comes_to_watch());
   PostgresServer::psql(url, R"(
     UPDATE stored_objects SET name = 'stray' WHERE name = 'renamed';
-    UPDATE stored_objects SET delta = '["{}"]' WHERE name = 'altered')");
+    UPDATE stored_changes SET delta = '["{}"]'
+    WHERE object_id IN (SELECT id FROM stored_objects WHERE name = 'altered'))");
   ASSERT_NE(mirrored(), live());
   EXPECT_THAT(run({"recheck", "a", "nothing"}).err, HasSubstr("has no kind"));
   ASSERT_TRUE(run({"recheck", "a", "cm"}).status.ok());
