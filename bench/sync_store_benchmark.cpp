@@ -142,6 +142,27 @@ Result<std::vector<double>> time_label_queries(const std::string& url, int apps)
   return times;
 }
 
+// Other searches, once each.
+Result<> time_other_queries(const std::string& url, const Key& pod, Time past) {
+  const auto reader = KEELSON_TRY(sync::open_reader(url));
+  const auto show = [](std::string_view title, const auto& search) -> Result<> {
+    std::cout << fmt::format("| {} | {:.1f} ms | |\n", title,
+                             KEELSON_TRY(cost_of(search)).seconds * 1000);
+    return {};
+  };
+  const sync::Filter named{.namespaces = {pod.ns}, .names = {pod.name}};
+  KEELSON_TRY(show("One pod's history", [&] { return reader->history({named}); }));
+  KEELSON_TRY(
+      show("The last 500 changes", [&] { return reader->history({.newest_first = true}); }));
+  KEELSON_TRY(show("A page of 500 pods as they were", [&] { return reader->find({.at = past}); }));
+  const sync::Query newest{.order = {{sync::Order::By::created, true}}};
+  KEELSON_TRY(show("The 500 newest pods", [&] { return reader->find(newest); }));
+  const sync::FieldTerm image{.path = {"spec", "containers", "image"},
+                              .values = {"registry.example/storefront/service-0:2.14.3"}};
+  return show("Those of one cluster with an image, which reads each",
+              [&] { return reader->find({{.clusters = {"c0"}, .fields = {image}}}); });
+}
+
 Result<> measure_store(const std::string& title, const std::string& url,
                        const StoreSettings& settings, const std::stop_token& stop) {
   std::cout << fmt::format("| {} | | |\n|---|---|---|\n", title);
@@ -150,6 +171,8 @@ Result<> measure_store(const std::string& title, const std::string& url,
   PodTexts pods = KEELSON_TRY(PodTexts::make(0, settings.objects));
   const Cost copy = KEELSON_TRY(cost_of([&] { return replay(url, "c0", pods, 0, stop); }));
   const double copied = stored_bytes(url);
+  const Time past = Clock::system().wall();
+  const Key pod = pods.pod(0, 0, 0).key;
   std::cout << fmt::format(
       "| First copy of {} pods of {} bytes | {:.2f} s, {:.2f} s of our CPU | {:.0f} bytes a pod "
       "|\n",
@@ -172,8 +195,10 @@ Result<> measure_store(const std::string& title, const std::string& url,
   const int objects = settings.clusters * settings.objects;
   const std::vector<double> times = KEELSON_TRY(time_label_queries(url, objects / 25));
   std::cout << fmt::format(
-      "| 25 of {} pods by two labels | {:.1f} ms, and {:.1f} ms at worst in {} | |\n\n", objects,
+      "| 25 of {} pods by two labels | {:.1f} ms, and {:.1f} ms at worst in {} | |\n", objects,
       times[times.size() / 2] * 1000, times.back() * 1000, times.size());
+  KEELSON_TRY(time_other_queries(url, pod, past));
+  std::cout << '\n';
   if (each >= 500) return fail(Code::limit_exceeded, "a status change took 500 bytes or more");
   return {};
 }

@@ -23,7 +23,8 @@ std::uint64_t word_at(const char* at) {
   return word;
 }
 
-std::uint64_t stretch_hash(const char* at) {
+std::uint64_t stretch_hash(std::string_view text, std::size_t from) {
+  const char* at = &text[from];
   return (word_at(at) * 0x9e3779b97f4a7c15U + word_at(at + 8)) * 0xff51afd7ed558ccdU;
 }
 
@@ -204,7 +205,7 @@ TextIndex::TextIndex(std::string_view base) {
   next_.resize(places + 1);
   shift_ = 64 - std::countr_zero(first_.size());
   for (std::size_t place = places; place > 0; --place) {
-    std::uint32_t& slot = first_[stretch_hash(base.data() + (place - 1) * index_stride) >> shift_];
+    std::uint32_t& slot = first_[stretch_hash(base, (place - 1) * index_stride) >> shift_];
     next_[place] = std::exchange(slot, static_cast<std::uint32_t>(place));
   }
 }
@@ -212,10 +213,10 @@ TextIndex::TextIndex(std::string_view base) {
 TextIndex::Match TextIndex::find(std::string_view base, std::string_view wanted) const {
   Match best;
   if (wanted.size() < shortest_copy) return best;
-  std::size_t place = first_[stretch_hash(wanted.data()) >> shift_];
+  std::size_t place = first_[stretch_hash(wanted, 0) >> shift_];
   for (int tries = 0; place != 0 && tries < 8; ++tries, place = next_[place]) {
     const std::size_t from = (place - 1) * index_stride;
-    if (word_at(base.data() + from) != word_at(wanted.data())) continue;
+    if (word_at(base.data() + from) != word_at(&wanted.front())) continue;
     const std::size_t size = shared_start(base.substr(from), wanted);
     if (size >= shortest_copy && size > best.size) best = {from, size};
   }

@@ -88,8 +88,7 @@ std::string order_value(By by, const Record& record, Conditions& conditions) {
 std::string comes_after(std::span<const Order> order, const Record& last, Conditions& conditions) {
   const std::string_view column = order_column(order[0].by);
   const std::string value = order_value(order[0].by, last, conditions);
-  const std::string beyond =
-      fmt::format("{} {} {}", column, order[0].descending ? '<' : '>', value);
+  std::string beyond = fmt::format("{} {} {}", column, order[0].descending ? '<' : '>', value);
   if (order.size() == 1) return beyond;
   return fmt::format("({} OR ({} = {} AND {}))", beyond, column, value,
                      comes_after(order.subspan(1), last, conditions));

@@ -148,7 +148,7 @@ class PostgresConnection final : public Connection {
 
   Result<std::string> prepared(std::string_view statement, std::span<const Value> sample) {
     if (const auto found = names_.find(statement); found != names_.end()) return found->second;
-    const std::string name = fmt::format("s{}", names_.size());
+    std::string name = fmt::format("s{}", names_.size());
     const PostgresParameters p(sample);
     KEELSON_TRY(checked(PQprepare(handle_.get(), name.c_str(), std::string(statement).c_str(),
                                   p.count, p.types.data())));

@@ -63,6 +63,7 @@ std::shared_ptr<const TagsRow> TagsWriter::row_for(Tags tags) {
 
 Result<> TagsWriter::flush(Connection& connection, std::int64_t kind_id) {
   std::vector<TagsRow*> wanted;
+  wanted.reserve(rows_.size());
   for (const auto& [tags, row] : rows_) wanted.push_back(row.get());
   const auto parameters = [&] {
     Rows rows;

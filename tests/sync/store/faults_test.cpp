@@ -95,6 +95,7 @@ TEST_P(SqlStores, a_follower_sees_each_change_of_parallel_writers_once_and_in_or
   constexpr int writers = 4;
   constexpr int rounds = 30;
   std::vector<std::future<void>> running;
+  running.reserve(writers);
   for (int writer = 0; writer < writers; ++writer) {
     running.push_back(std::async(std::launch::async, [&, writer] {
       for (int round = 1; round <= rounds; ++round) {

@@ -9,6 +9,7 @@ namespace {
 
 TEST_P(SqlStores, a_restart_finds_the_position_and_every_stamp) {
   std::vector<Change> changes;
+  changes.reserve(250);
   for (int i = 0; i < 250; ++i) changes.push_back(put("a/pod-" + std::to_string(i), i + 1));
   write(changes, {.position = "250"});
   write({removal("a/pod-7", 251)});
