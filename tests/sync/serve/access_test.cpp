@@ -85,7 +85,8 @@ TEST_F(ServeAccess, only_loopback_goes_without_tls_and_credentials) {
   for (const char* host : {"localhost", "127.0.0.1", "127.9.9.9", "::1"}) {
     EXPECT_TRUE(serve::is_loopback(host)) << host;
   }
-  for (const char* host : {"", "0.0.0.0", "::", "10.0.0.1", "localhost.example", "127.0.0.1.example"}) {
+  for (const char* host :
+       {"", "0.0.0.0", "::", "10.0.0.1", "localhost.example", "127.0.0.1.example"}) {
     EXPECT_FALSE(serve::is_loopback(host)) << host;
   }
   // No such address can be listened on, even if the check should fail.
@@ -111,11 +112,11 @@ TEST_F(ServeAccess, without_credentials_other_sites_and_rebound_names_get_nothin
                               "Host: 127.0.0.1:9\r\nOrigin: http://127.0.0.1:9"}) {
     EXPECT_EQ(status("/api/v1/pods", headers), "200") << headers;
   }
-  for (const char* headers : {"Host: rebound.example", "Host: 127.0.0.1.example:9", "X: no host",
-                              "Host: localhost:9\r\nOrigin: http://localhost:10",
-                              "Host: localhost\r\nOrigin: null",
-                              "Host: localhost\r\nSec-Fetch-Site: same-site",
-                              "Host: localhost\r\nSec-Fetch-Site: cross-site"}) {
+  for (const char* headers :
+       {"Host: rebound.example", "Host: 127.0.0.1.example:9", "X: no host",
+        "Host: localhost:9\r\nOrigin: http://localhost:10", "Host: localhost\r\nOrigin: null",
+        "Host: localhost\r\nSec-Fetch-Site: same-site",
+        "Host: localhost\r\nSec-Fetch-Site: cross-site"}) {
     EXPECT_EQ(status("/api/v1/pods", headers), "403") << headers;
     EXPECT_EQ(status("/ui/api/catalog", headers), "403") << headers;
   }
@@ -148,7 +149,8 @@ TEST(SearchTimeout, ends_a_read_that_goes_on) {
     Result<sync::Catalog> catalog() override { return sync::Catalog(); }
     Result<sync::Position> position() override { return 0; }
     Result<std::vector<sync::Gap>> gaps(const sync::Filter& /*filter*/) override { return {}; }
-    Result<sync::HistoryPage> history(const sync::HistoryQuery& /*query*/, std::stop_token /*stop*/) override {
+    Result<sync::HistoryPage> history(const sync::HistoryQuery& /*query*/,
+                                      std::stop_token /*stop*/) override {
       return {};
     }
     Result<sync::Page> find(const sync::Query& /*query*/, std::stop_token stop) override {
@@ -164,12 +166,19 @@ TEST(Credentials, a_mistake_never_widens_a_grant_or_shows_a_token) {
   const std::string secret = "secret-0123456789abcdef";
   const std::string entry = "credentials:\n- name: a\n  token: " + secret + "\n";
   EXPECT_TRUE(serve::parse_credentials(entry));
-  for (const std::string& text :
-       {entry + "  namespace: [shop]", entry + "  namespaces: []", entry + "  namespaces:",
-        entry + "  clusters: prod", entry + "  clusters: [1]", entry + "namespaces: [shop]",
-        entry + "format: 2", entry + "- {name: b, token: " + secret + "}",
-        entry + "- {name: b, token: short}", entry + "- {name: b, " + secret + "}",
-        entry + "- {name: b, tokenSHA256: " + secret + "}", std::string()}) {
+  const Words mistakes = {entry + "  namespace: [shop]",
+                          entry + "  namespaces: []",
+                          entry + "  namespaces:",
+                          entry + "  clusters: prod",
+                          entry + "  clusters: [1]",
+                          entry + "namespaces: [shop]",
+                          entry + "format: 2",
+                          entry + "- {name: b, token: " + secret + "}",
+                          entry + "- {name: b, token: short}",
+                          entry + "- {name: b, " + secret + "}",
+                          entry + "- {name: b, tokenSHA256: " + secret + "}",
+                          std::string()};
+  for (const std::string& text : mistakes) {
     const auto parsed = serve::parse_credentials(text);
     ASSERT_FALSE(parsed) << text;
     EXPECT_THAT(parsed.error().text(), Not(HasSubstr(secret)));
@@ -181,11 +190,12 @@ TEST_F(ServeAccess, the_command_reads_hashed_credentials_as_windows_saves_them_a
                   "\xEF\xBB\xBF---\r\ncredentials:\r\n- name: a\r\n  tokenSHA256: "
                   "BA7816BF8F01CFEA414140DE5DAE2223B00361A396177A9CB410FF61F20015AD\r\n"));
   const std::string log = folder + "/log";
-  Process process = must(Process::start(
-      {built_program("keelson"),
-       {"serve", "--from", url, "--listen", "localhost:0", "--credentials", folder + "/tokens.yaml"}},
-      log));
-  ASSERT_TRUE(eventually([&] { return must(read_file(log)).find("All clusters") != std::string::npos; }));
+  Process process = must(Process::start({built_program("keelson"),
+                                         {"serve", "--from", url, "--listen", "localhost:0",
+                                          "--credentials", folder + "/tokens.yaml"}},
+                                        log));
+  ASSERT_TRUE(
+      eventually([&] { return must(read_file(log)).find("All clusters") != std::string::npos; }));
   std::string address = must(read_file(log));
   address = address.substr(0, address.find('\n')).substr(address.find("http://"));
   net::Request request{.url = address + "/api/v1/pods?watch=1"};
