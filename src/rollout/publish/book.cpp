@@ -43,4 +43,22 @@ bool has_withdrawn(const Book::Entry& entry, const PodFacts& pod) {
                                          seen.gate == pod.gate && seen.run == pod.run);
 }
 
+std::vector<Key> pods_concerned(const Book& before, const Book& after) {
+  // Since the publisher changed, the old book has spoken for no pod, and each was taken to lag.
+  const bool all = before.publisher_uid != after.publisher_uid ||
+                   before.generation != after.generation || before.adds != after.adds;
+  std::vector<Key> pods;
+  for (const auto& [uid, entry] : after.entries) {
+    const Book::Entry* old = before.find(*entry.pod);
+    if (all || old == nullptr || old->standing != entry.standing ||
+        has_withdrawn(*old, *entry.pod) != has_withdrawn(entry, *entry.pod)) {
+      pods.push_back(entry.pod->key);
+    }
+  }
+  for (const auto& [uid, entry] : before.entries) {
+    if (!after.entries.contains(uid)) pods.push_back(entry.pod->key);
+  }
+  return pods;
+}
+
 }  // namespace keelson::rollout::publish

@@ -60,4 +60,7 @@ Decision decide(const std::vector<Candidate>& candidates, const Contents& conten
 /// state of it. A change that leaves the pod as closed as it was needs no second look.
 bool has_withdrawn(const Book::Entry& entry, const PodFacts& pod);
 
+/// The pods about which an answer may change when one book takes the other's place.
+std::vector<Key> pods_concerned(const Book& before, const Book& after);
+
 }  // namespace keelson::rollout::publish

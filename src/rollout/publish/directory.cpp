@@ -66,17 +66,8 @@ void Directory::post(const Key& publisher, const Shared<Book>& book) {
     if (!book) books_.erase(publisher);
   }
   const Book blank;
-  const Book& before = replaced ? *replaced : blank;
-  const Book& after = book ? *book : blank;
-  for (const auto& [uid, entry] : after.entries) {
-    const Book::Entry* old = before.find(*entry.pod);
-    if (old == nullptr || before.adds != after.adds || old->standing != entry.standing ||
-        has_withdrawn(*old, *entry.pod) != has_withdrawn(entry, *entry.pod)) {
-      tell_of(entry.pod->key);
-    }
-  }
-  for (const auto& [uid, entry] : before.entries) {
-    if (!after.entries.contains(uid)) tell_of(entry.pod->key);
+  for (const Key& pod : pods_concerned(replaced ? *replaced : blank, book ? *book : blank)) {
+    tell_of(pod);
   }
 }
 

@@ -81,6 +81,14 @@ TEST(Book, an_old_sighting_proves_nothing_about_a_pod_that_may_have_served_since
   EXPECT_FALSE(has_withdrawn({seen, Standing::absent}, later));
 }
 
+TEST(Book, whoever_waited_for_an_edited_or_replaced_publisher_is_woken_though_no_pod_has_moved) {
+  Book before{"first", 1, true};
+  before.entries = decide_one(pod_with(Gate::draining, false), Claim::add, {}).entries;
+  EXPECT_TRUE(pods_concerned(before, before).empty());
+  EXPECT_EQ(pods_concerned(before, {"first", 2, true, before.entries}).size(), 1);
+  EXPECT_EQ(pods_concerned(before, {"second", 1, true, before.entries}).size(), 1);
+}
+
 TEST(Publisher, a_spec_that_cannot_work_has_a_reason) {
   const auto reason = [](std::string_view spec) {
     return publisher_of(spec).problem.value_or(Problem()).reason;
