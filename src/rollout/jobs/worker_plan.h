@@ -25,7 +25,7 @@ struct PodState {
   bool scheduled = true;
   bool serving = false;
   bool available = false;
-  bool unhealthy = false;  ///< By its HTTP checker.
+  bool unhealthy = false;  ///< It has an HTTP checker, and fails that or is unready.
   bool can_open = false;
   bool stoppable = false;  ///< Its gate has been closed for long enough.
   bool kept = false;       ///< It is not to be deleted yet.

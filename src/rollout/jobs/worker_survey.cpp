@@ -73,7 +73,8 @@ PodState examine(SurveyedPod& pod, const Routes& routes, WorkerMemory& memory) {
   const bool live = facts.stage != Stage::finished && facts.stage != Stage::leaving;
   std::optional<Health>& health = pod.outlook.health;
   if (spec.checks && up_to_date && live) health = memory.checkups.of(spec.checks, facts, applied);
-  state.unhealthy = health && health->fails();
+  // Once its containers are back, it must prove again that it has its data.
+  state.unhealthy = health && (health->fails() || !facts.containers_ready);
 
   const Route route = routes.of(facts);
   state.serving = facts.serving() && !state.unhealthy;

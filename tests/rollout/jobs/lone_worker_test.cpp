@@ -224,6 +224,13 @@ TEST_F(LoneWorker, opens_only_once_the_program_has_its_data) {
   for (const auto& heard : programs.heard()) EXPECT_FALSE(heard.switched_while_routed);
   EXPECT_EQ(restarts(), before);
 
+  // A container that restarts has lost its data.
+  const std::string crash(sandbox::annotations::crash_loop);
+  kubectl({"annotate", "pod", pod_name(), crash + "=true"});
+  ASSERT_TRUE(eventually([&] { return gate().get("reason") == "Draining"; }));
+  kubectl({"annotate", "pod", pod_name(), crash + "-"});
+  ASSERT_TRUE(eventually([&] { return gate().get("reason") == "Serving"; }));
+
   plan["healthCheckerConfig"].erase("lv7Config");
   ASSERT_TRUE(applies("InvalidSpec"));
 }
