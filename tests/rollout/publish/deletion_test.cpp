@@ -2,6 +2,7 @@
 
 #include <keelson/api/policy/v1.h>
 #include <keelson/client/finalizers.h>
+#include <keelson/runtime/owners.h>
 
 #include "routed_fixture.h"
 
@@ -138,6 +139,40 @@ TEST_F(Deletion, orphans_are_spared_though_the_cache_still_shows_their_owner) {
   EXPECT_EQ(listed(), before);
   EXPECT_EQ(closed(), Names());
   EXPECT_EQ(all(worker_nodes()).size(), 2);
+}
+
+// An owner that adopted them now would take them with it.
+TEST_F(Deletion, orphans_are_not_adopted_by_a_set_that_was_deleted_just_after_it_was_read) {
+  std::atomic<bool> armed = false;
+  std::atomic<bool> deleted = false;
+  Hook hook;
+  Lagging lagging(ns(), [&](Manager& manager) -> Informer& {
+    hook = manager.client().observe([&](const RequestInfo& request) {
+      if (request.verb != "get" || request.resource != "rollingsets") return;
+      if (!armed.exchange(false)) return;
+      remove(rolling_sets(), "s");
+      deleted = true;
+    });
+    return manager.cache(rolling_sets());
+  });
+  kubectl({"create", "-f", "-"}, R"(
+apiVersion: carbon.taobao.com/v1
+kind: RollingSet
+metadata: {name: s, finalizers: [keelson.dev/drain]}
+spec:
+  replicas: 1
+  minReadySeconds: 0
+  template: {spec: {containers: [{name: main, image: "index:1"}]}}
+)");
+  ASSERT_TRUE(reaches("Complete", "rset/s"));
+  ASSERT_TRUE(stays_quiet());
+
+  lagging.frozen = true;
+  armed = true;
+  kubectl({"patch", "workernode", std::string(all(worker_nodes()).at(0).name()), "--type=merge",
+           "-p", R"({"metadata": {"ownerReferences": null}})"});
+  ASSERT_TRUE(eventually([&] { return deleted.load(); }));
+  EXPECT_TRUE(consistently([&] { return !controller_of(all(worker_nodes()).at(0)); }));
 }
 
 TEST_F(Deletion, a_foreground_deletion_ends_without_the_drain_delay) {
