@@ -10,17 +10,16 @@ build_dir=build/release
 build_packages=(
   ca-certificates cmake g++ ninja-build pkgconf
   libboost1.81-dev libcli11-dev libexpected-dev libfmt-dev libnghttp2-dev
-  libprotozero-dev libsimdjson-dev libssl-dev libxxhash-dev libyaml-dev
-  prometheus-cpp-dev zlib1g-dev
+  libpq-dev libprotozero-dev libsimdjson-dev libsqlite3-dev libssl-dev libxxhash-dev
+  libyaml-dev prometheus-cpp-dev zlib1g-dev
 )
 test_packages=(busybox-static clang-19 curl git libgmock-dev libgtest-dev)
 clang_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 node_packages=(containerd containernetworking-plugins iproute2 iptables runc)
-
-# For the mirror.
-build_packages+=(libpq-dev libsqlite3-dev)
-test_packages+=(chromium postgresql)
+sync_test_packages=(chromium postgresql)
+# Debian starts these as it installs them. Keelson only ever runs copies of its own.
+unwanted_services=(containerd postgresql)
 
 # src/sandbox/programs.cpp asks for the same versions, and looks in the same folders.
 oldest_etcd=3.4.16
@@ -45,6 +44,18 @@ usage() {
 
 have() { command -v "$1" >/dev/null; }
 
+has_service() { [[ -e /etc/init.d/$1 ]] || systemctl cat "$1.service" &>/dev/null; }
+
+# turn_off_service NAME [sudo]
+turn_off_service() {
+  say "Turning off the service $1, which came with its package and isn't needed."
+  if [[ -d /run/systemd/system ]]; then
+    "${@:2}" systemctl disable --now "$1.service"
+  else
+    "${@:2}" update-rc.d "$1" disable && "${@:2}" service "$1" stop
+  fi >&2 || say "warning: $1 may still be running."
+}
+
 # install_packages PACKAGE...
 install_packages() {
   if ! have dpkg-query; then
@@ -65,6 +76,11 @@ install_packages() {
     have sudo || die "some packages are missing." "${advice[@]}"
     as_root=(sudo)
   fi
+  # A service that is already there is somebody's, and is left alone.
+  local service absent=()
+  for service in "${unwanted_services[@]}"; do
+    has_service "$service" || absent+=("$service")
+  done
   say "Installing ${missing[*]}"
   local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive
     apt-get -qq -o DPkg::Lock::Timeout=120)
@@ -72,6 +88,9 @@ install_packages() {
   "${apt[@]}" update >&2 || true
   "${apt[@]}" install --no-install-recommends --no-remove "${missing[@]}" >&2 ||
     die "the packages couldn't be installed." "${advice[@]}"
+  for service in "${absent[@]}"; do
+    ! has_service "$service" || turn_off_service "$service" "${as_root[@]}"
+  done
 }
 
 # Whether the program $1 runs and is new enough.
@@ -190,6 +209,9 @@ run_tests() {
   # Only these have tests on a real node, and only root can run those.
   if ((EUID == 0)) && [[ -d $build_dir/tests/sandbox ]]; then
     case ${1:-all} in all | rollout | sandbox) install_real_node ;; esac
+  fi
+  if [[ -d $build_dir/tests/sync ]]; then
+    case ${1:-all} in all | sync) install_packages "${sync_test_packages[@]}" ;; esac
   fi
   build "$target" || return
   ctest --test-dir "$build_dir" --output-on-failure --no-tests=error \
