@@ -7,6 +7,7 @@ option(KEELSON_BUILD_SANDBOX "Offer keelson::sandbox, a local cluster for tests"
 option(KEELSON_BUILD_SYNC "Offer keelson::sync, which mirrors clusters" ${KEELSON_BUILD_PROGRAMS})
 option(KEELSON_BUILD_TESTS "Build the tests and benchmarks" OFF)
 option(KEELSON_INSTALL "Add Keelson to what `cmake --install` installs" ${PROJECT_IS_TOP_LEVEL})
+option(KEELSON_UNITY_BUILD "Compile each target's sources in batches, which is quicker" ON)
 option(KEELSON_WERROR "Treat compiler warnings as errors" OFF)
 set(KEELSON_SANITIZE "" CACHE STRING "With Clang: `address` (and UBSan, and libFuzzer) or `thread`")
 
@@ -28,6 +29,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 
 include(cmake/Sanitizers.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Unity.cmake)
 include(cmake/Dependencies.cmake)
 
 # The library, from the bottom up. Each has a folder in src/, include/keelson/ and tests/.
@@ -56,8 +58,9 @@ endif()
 if(KEELSON_BUILD_PROGRAMS)
   add_subdirectory(src/cli)
   add_subdirectory(examples)
-  # What scripts/build makes: the programs declared so far, and so none of the tests.
+  # What scripts/build makes: the programs declared so far, less the schema's own tools.
   get_property(programs GLOBAL PROPERTY keelson_programs)
+  list(REMOVE_ITEM programs keelson-schema write-view-readers)
   add_custom_target(keelson_programs)
   add_dependencies(keelson_programs ${programs})
 endif()
@@ -79,3 +82,5 @@ if(KEELSON_BUILD_TESTS)
     add_subdirectory(bench)
   endif()
 endif()
+
+keelson_batch_sources()

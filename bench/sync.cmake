@@ -8,5 +8,5 @@ add_dependencies(sync-benchmark keelson)
 
 # A small run keeps the benchmark working. Its times mean nothing.
 add_test(NAME sync_benchmark COMMAND sync-benchmark --objects 50 --rounds 1 --samples 10)
-set_tests_properties(sync_benchmark PROPERTIES LABELS sync TIMEOUT 300)
+keelson_schedule_tests(sync_benchmark LABEL sync)
 add_dependencies(tests_sync sync-benchmark)

@@ -7,5 +7,5 @@ target_compile_definitions(sync-store-benchmark PRIVATE
 # A small run keeps the benchmark working, and checks the size of history. Its times mean nothing.
 add_test(NAME sync_store_benchmark COMMAND sync-store-benchmark
   --objects 1000 --changes 10000 --clusters 2)
-set_tests_properties(sync_store_benchmark PROPERTIES LABELS sync TIMEOUT 300)
+keelson_schedule_tests(sync_store_benchmark LABEL sync)
 add_dependencies(tests_sync sync-store-benchmark)

@@ -17,6 +17,7 @@ function(keelson_compile_options target)
     $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>
     $<$<BOOL:${KEELSON_WERROR}>:-Werror>)
   target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--as-needed)
+  set_property(GLOBAL APPEND PROPERTY keelson_targets ${target})
 endfunction()
 
 # Gives a target an include root that holds one folder and nothing else. A target then sees only

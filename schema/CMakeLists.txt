@@ -17,6 +17,7 @@ if(KEELSON_BUILD_TESTS)
     SOURCES derive.cpp descriptors.cpp refresh_main.cpp
     LIBRARIES keelson_schema keelson::core ZLIB::ZLIB)
   target_compile_options(keelson-schema PRIVATE -O0)
+  keelson_compile_alone(descriptors.cpp)
   keelson_program(write-view-readers SOURCES write_view_readers.cpp LIBRARIES keelson_schema)
   target_compile_options(write-view-readers PRIVATE -O0)
 endif()

@@ -64,6 +64,7 @@ keelson_library(rollout
   PRIVATE keelson::rollout_plan fmt::fmt OpenSSL::Crypto ZLIB::ZLIB)
 target_include_directories(keelson_rollout PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_include_directories(keelson_rollout PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+keelson_compile_alone(compressed.cpp)
 
 foreach(part IN ITEMS api data disruption jobs metrics preview publish takeover)
   add_subdirectory(${part})

@@ -29,3 +29,4 @@ keelson_library(sandbox
   PUBLIC keelson::client
   PRIVATE keelson::runtime fmt::fmt)
 target_include_directories(keelson_sandbox PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+keelson_compile_alone(image_loading.cpp)

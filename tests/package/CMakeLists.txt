@@ -4,8 +4,8 @@ set(check ${CMAKE_CURRENT_SOURCE_DIR}/check.sh)
 add_test(NAME installed_with_gcc COMMAND ${check} installed g++ ${PROJECT_BINARY_DIR})
 add_test(NAME installed_with_clang COMMAND ${check} installed clang++-19 ${PROJECT_BINARY_DIR})
 add_test(NAME fetched_without_linking COMMAND ${check} fetched-without-linking clang++-19)
-set_tests_properties(installed_with_gcc installed_with_clang fetched_without_linking
-  PROPERTIES LABELS package TIMEOUT 600)
+keelson_schedule_tests(installed_with_gcc installed_with_clang fetched_without_linking
+  LABEL package TIMEOUT 600)
 add_custom_target(tests_package)
 add_dependencies(tests_package keelson_rollout keelson_sandbox keelson_sync keelson_runtime keelson-generate)
 

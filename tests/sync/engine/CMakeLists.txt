@@ -9,4 +9,4 @@ add_dependencies(sync_command_test keelson)
 
 add_test(NAME sync_installed
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed/check.sh ${PROJECT_BINARY_DIR})
-set_tests_properties(sync_installed PROPERTIES LABELS sync TIMEOUT 300)
+keelson_schedule_tests(sync_installed LABEL sync)
