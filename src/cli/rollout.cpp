@@ -125,9 +125,9 @@ Subcommand rollout_history_command() {
 Subcommand rollout_command() {
   return {.name = "rollout",
           .summary = "Plan, watch, pause and undo rollouts",
-          .subcommands = {rollout_plan_command(), rollout_status_command(), rollout_pause_command(true),
-                          rollout_pause_command(false), rollout_undo_command(),
-                          rollout_history_command()}};
+          .subcommands = {rollout_plan_command(), rollout_status_command(),
+                          rollout_pause_command(true), rollout_pause_command(false),
+                          rollout_undo_command(), rollout_history_command()}};
 }
 
 }  // namespace keelson::cli

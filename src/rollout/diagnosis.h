@@ -30,6 +30,7 @@ struct Deadline {
 };
 
 /// The earliest, or nothing for a pod that owes nothing. `healthy` is its HTTP checker's verdict.
-std::optional<Deadline> deadline_of(const PodFacts& pod, const RecoveryPolicy& policy, bool healthy);
+std::optional<Deadline> deadline_of(const PodFacts& pod, const RecoveryPolicy& policy,
+                                    bool healthy);
 
 }  // namespace keelson::rollout

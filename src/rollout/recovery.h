@@ -8,8 +8,8 @@
 namespace keelson::rollout {
 
 /// Sets the fates of the survey's last shard, and enters in its ledger what they rest on.
-void judge_fates(Survey& survey, const Spec& spec, const Ledger& stored,
-                 const Surroundings& around, Timers& timers);
+void judge_fates(Survey& survey, const Spec& spec, const Ledger& stored, const Surroundings& around,
+                 Timers& timers);
 
 /// The node where the replica of this ordinal lately broke, or nothing.
 std::string node_to_avoid(const Ledger& ledger, std::string_view shard, int ordinal, Time now);

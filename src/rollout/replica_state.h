@@ -30,7 +30,7 @@ class ReplicaReader {
   const Surroundings& around_;
   Timers& timers_;
   const PodTemplate& newest_;
-  std::string details_;          ///< Of `newest_`, as a pod's annotation has them.
+  std::string details_;         ///< Of `newest_`, as a pod's annotation has them.
   bool others_online_ = false;  ///< Some pod of an older template is published.
 };
 

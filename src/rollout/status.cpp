@@ -78,8 +78,8 @@ Condition progress_of(const Findings& findings, Reports shards, bool complete, c
     }
     // The old version is forgotten with its last pod, a little before the rollout ends.
     const bool rolling = findings.survey.group.versions > 1 || before["reason"] == "RollingOut";
-    const bool replacing = std::ranges::any_of(shards, &ShardReport::replacing) ||
-                           before["reason"] == "Replacing";
+    const bool replacing =
+        std::ranges::any_of(shards, &ShardReport::replacing) || before["reason"] == "Replacing";
     if (!rolling && replacing) {
       return {"Progressing", true, "Replacing", "broken or evicted replicas are being replaced"};
     }

@@ -12,7 +12,8 @@ namespace {
 Json yaml(std::string_view text) { return parse_yaml_document(text).value(); }
 
 Change change_of(std::string_view before, std::string_view after) {
-  return change_between(PodTemplate::of(yaml(before), {}, ""), PodTemplate::of(yaml(after), {}, ""));
+  return change_between(PodTemplate::of(yaml(before), {}, ""),
+                        PodTemplate::of(yaml(after), {}, ""));
 }
 
 // A template whose one container has these further fields.
@@ -22,8 +23,9 @@ std::string with(std::string_view fields, std::string_view metadata = "{}") {
 }
 
 TEST(Change, names_only_the_labels_and_annotations_that_differ) {
-  const Change change = change_of(with("", "{labels: {a: x, b: x, c: x}}"),
-                                  with("", "{labels: {a: x, b: z, shardgroup: mine}, annotations: {d: x}}"));
+  const Change change =
+      change_of(with("", "{labels: {a: x, b: x, c: x}}"),
+                with("", "{labels: {a: x, b: z, shardgroup: mine}, annotations: {d: x}}"));
   EXPECT_FALSE(change.replaces || change.restarts || change.resizes);
   EXPECT_EQ(change.metadata, yaml("{labels: {b: z, c: null}, annotations: {d: x}}"));
 }
@@ -36,10 +38,13 @@ TEST(Change, a_limit_takes_the_request_that_the_server_derived_from_it_along) {
 }
 
 TEST(Change, a_resize_policy_can_make_it_a_restart) {
-  const std::string policy = "resizePolicy: [{resourceName: memory, restartPolicy: RestartContainer}], ";
+  const std::string policy =
+      "resizePolicy: [{resourceName: memory, restartPolicy: RestartContainer}], ";
   const std::string before = with(policy + "resources: {requests: {cpu: 1, memory: 1Gi}}");
-  EXPECT_FALSE(change_of(before, with(policy + "resources: {requests: {cpu: 2, memory: 1Gi}}")).restarts);
-  EXPECT_TRUE(change_of(before, with(policy + "resources: {requests: {cpu: 1, memory: 2Gi}}")).restarts);
+  EXPECT_FALSE(
+      change_of(before, with(policy + "resources: {requests: {cpu: 2, memory: 1Gi}}")).restarts);
+  EXPECT_TRUE(
+      change_of(before, with(policy + "resources: {requests: {cpu: 1, memory: 2Gi}}")).restarts);
 }
 
 TEST(Change, what_a_running_pod_would_refuse_or_miss_replaces_it) {
@@ -51,9 +56,11 @@ TEST(Change, what_a_running_pod_would_refuse_or_miss_replaces_it) {
       {with("resources: {requests: {cpu: 1}}"), with("")},
       {with("resources: {limits: {cpu: 1, memory: 1Gi}}"),
        with("resources: {requests: {cpu: 500m}, limits: {cpu: 1, memory: 1Gi}}")},
-      {with("resources: {limits: {example.com/gpu: 1}}"), with("resources: {limits: {example.com/gpu: 2}}")},
+      {with("resources: {limits: {example.com/gpu: 1}}"),
+       with("resources: {limits: {example.com/gpu: 2}}")},
       {with(reads_label, "{labels: {a: x}}"), with(reads_label, "{labels: {a: z}}")},
-      {with(reads_limit + "resources: {limits: {cpu: 1}}"), with(reads_limit + "resources: {limits: {cpu: 2}}")},
+      {with(reads_limit + "resources: {limits: {cpu: 1}}"),
+       with(reads_limit + "resources: {limits: {cpu: 2}}")},
       {with(""), with("", "{labels: {app.c2.io/replace-node-version: '2'}}")}};
   for (const auto& [before, after] : cases) EXPECT_TRUE(change_of(before, after).replaces) << after;
 }

@@ -69,7 +69,8 @@ std::map<std::string, int> restarted(std::map<std::string, int> restarts, int ti
   return restarts;
 }
 
-InProcess::InProcess(const Client& client, const std::string& ns, std::function<Result<>()> guard, Duration watch_delay)
+InProcess::InProcess(const Client& client, const std::string& ns, std::function<Result<>()> guard,
+                     Duration watch_delay)
     : manager_(client.with_own_hooks(), {.ns = ns}) {
   if (guard) guard_ = manager_.client().guard_writes(std::move(guard));
   add_controllers(manager_);

@@ -77,7 +77,9 @@ class RolloutTest : public test::ClusterTest {
   /// The pods that aren't terminating, by their ordinal.
   [[nodiscard]] std::map<int, core::v1::Pod> by_ordinal(const std::string& shard = "a") const;
   /// The spec of a shard in `group`.
-  Json& shard(std::string_view key = "a") { return group["spec"]["shardTemplates"][key]["shardSpec"]; }
+  Json& shard(std::string_view key = "a") {
+    return group["spec"]["shardTemplates"][key]["shardSpec"];
+  }
   [[nodiscard]] bool is_complete() const;
   /// Lets one controller after another make a few writes and die, until `done`. Gives how many.
   int limp_until(const std::function<bool()>& done);

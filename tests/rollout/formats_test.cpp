@@ -69,7 +69,8 @@ TEST(Formats, a_gang_with_claims_keeps_its_id_and_its_record) {
   plan["template"] = parsed(sample_template);
   EXPECT_EQ(PodTemplate::of_plan(plan).id, "pzl6fscssw");
   plan["gangVersionPlan"]["one"] = Json::object({{"template", parsed(sample_template)}});
-  plan["gangVersionPlan"]["two"] = Json::object({{"template", parsed(sample_template)}, {"signature", "s"}});
+  plan["gangVersionPlan"]["two"] =
+      Json::object({{"template", parsed(sample_template)}, {"signature", "s"}});
   const PodTemplate gang = PodTemplate::of_plan(plan);
   EXPECT_EQ(gang.id, "hr4ssftlkp");
   EXPECT_EQ(PodTemplate::from_record(gang.record()).record(), gang.record());

@@ -24,15 +24,17 @@ class Gangs : public RolloutTest {
   }
 
   void watch() {
-    observer.emplace(test::client(), test::ObserverOptions{.ns = ns(),
-                                                           .selector = "app.c2.io/gang-part-name=chief",
-                                                           .promise = promise()});
+    observer.emplace(
+        test::client(),
+        test::ObserverOptions{
+            .ns = ns(), .selector = "app.c2.io/gang-part-name=chief", .promise = promise()});
   }
 
   Json& part(std::string_view name) { return shard()["gangVersionPlan"][name]["template"]; }
 
   void roll_parts(std::string_view image) {
-    for (const char* name : {"chief", "store"}) part(name)["spec"]["containers"][0]["image"] = image;
+    for (const char* name : {"chief", "store"})
+      part(name)["spec"]["containers"][0]["image"] = image;
     apply();
   }
 
@@ -73,10 +75,12 @@ TEST_F(Gangs, parts_come_up_together_and_learn_each_others_addresses) {
   EXPECT_EQ(read("rollingset/g.a").get("status")["workers"], 6);
   for (const Pod& pod : pods()) {
     const std::string name(pod.label("app.c2.io/gang-part-name").value_or(""));
-    const Json info = must(Json::parse(pod.annotation("app.c2.io/biz-detail-ganginfo").value_or("")));
+    const Json info =
+        must(Json::parse(pod.annotation("app.c2.io/biz-detail-ganginfo").value_or("")));
     EXPECT_EQ(info.size(), 2);
     EXPECT_EQ(info[name]["ip"], pod.status().pod_ip());
-    EXPECT_THAT(std::string(pod.name()), testing::MatchesRegex("g\\.a-[0-9a-f]{8}\\." + name + "-a-.{4}"));
+    EXPECT_THAT(std::string(pod.name()),
+                testing::MatchesRegex("g\\.a-[0-9a-f]{8}\\." + name + "-a-.{4}"));
   }
   EXPECT_TRUE(stays_quiet());
 }
@@ -120,7 +124,8 @@ TEST_F(Gangs, a_gang_is_replaced_as_a_whole) {
   const auto before = restarts();
   const auto survivors = [&] {
     const auto now = pods();
-    return std::ranges::count_if(now, [&](const Pod& pod) { return before.contains(std::string(pod.uid())); });
+    return std::ranges::count_if(
+        now, [&](const Pod& pod) { return before.contains(std::string(pod.uid())); });
   };
   const auto stores = pods("app.c2.io/gang-part-name=store");
   kubectl({"delete", "pod", std::string(stores[0].name())});

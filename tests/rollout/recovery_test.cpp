@@ -31,7 +31,8 @@ class Recovery : public RolloutTest {
   }
   Pod mark(int ordinal, const std::string& field) {
     const Pod pod = by_ordinal().at(ordinal);
-    kubectl({"patch", "wn", worker_of(pod), "--type=merge", "-p", "{\"spec\":{\"" + field + "\":true}}"});
+    kubectl({"patch", "wn", worker_of(pod), "--type=merge", "-p",
+             "{\"spec\":{\"" + field + "\":true}}"});
     return pod;
   }
 
@@ -58,9 +59,11 @@ TEST_F(Recovery, a_backup_is_ready_before_its_original_leaves_and_keeps_off_that
   EXPECT_NE(heir.spec().node_name(), old.spec().node_name());
   EXPECT_EQ(worker_of(heir), worker_of(old).substr(0, worker_of(old).size() - 1) + "b");
   EXPECT_TRUE(eventually([&] {
-    return kubectl({"get", "pods,wn", "-l", "app.c2.io/worker-role!=current", "-o", "name"}).empty();
+    return kubectl({"get", "pods,wn", "-l", "app.c2.io/worker-role!=current", "-o", "name"})
+        .empty();
   }));
-  EXPECT_TRUE(eventually([&] { return testing::Value(kubectl({"get", "events"}), HasSubstr("BackingUp")); }));
+  EXPECT_TRUE(eventually(
+      [&] { return testing::Value(kubectl({"get", "events"}), HasSubstr("BackingUp")); }));
 
   ASSERT_TRUE(replaced(mark(1, "releasing")));
   EXPECT_EQ(by_ordinal().size(), 3);
@@ -103,12 +106,15 @@ TEST_F(Recovery, not_recover_leaves_the_failed_and_the_lost_until_a_rollout_take
   const Pod reclaimed = mark(0, "reclaim");
   const Pod failed = afflict(1, faults::failed);
   const Pod lost = by_ordinal().at(2);
-  ASSERT_TRUE(eventually([&] { return !kubectl({"get", "wn", worker_of(lost), "-o", "jsonpath={.status}"}).empty(); }));
+  ASSERT_TRUE(eventually([&] {
+    return !kubectl({"get", "wn", worker_of(lost), "-o", "jsonpath={.status}"}).empty();
+  }));
   observer->exempt(name_of(lost));
   kubectl({"delete", "pod", name_of(lost)});
   ASSERT_TRUE(says("recoverStrategy is notRecover"));
   EXPECT_TRUE(eventually([&] {
-    return kubectl({"get", "wn", worker_of(lost), "-o", "jsonpath={.status.allocStatus}"}) == "LOST";
+    return kubectl({"get", "wn", worker_of(lost), "-o", "jsonpath={.status.allocStatus}"}) ==
+           "LOST";
   }));
   controller = start_controller();
   EXPECT_TRUE(stays_quiet());
@@ -122,7 +128,9 @@ TEST_F(Recovery, not_recover_leaves_the_failed_and_the_lost_until_a_rollout_take
 }
 
 TEST_F(Recovery, the_quota_outlives_the_controller_and_evictions_do_not_use_it) {
-  deploy_with({{"brokenRecoverQuotaConfig", Json::object({{"maxFailedCount", 1}, {"timeWindow", 3600}})}}, 4, 2);
+  deploy_with(
+      {{"brokenRecoverQuotaConfig", Json::object({{"maxFailedCount", 1}, {"timeWindow", 3600}})}},
+      4, 2);
   ASSERT_TRUE(replaced(mark(3, "releasing")));
   const Pod deleted = by_ordinal().at(0);
   observer->exempt(name_of(deleted));
@@ -150,9 +158,12 @@ TEST_F(Recovery, a_backup_is_dropped_if_its_original_recovers) {
   deploy_with({{"workerReadyTimeout", 2}, {"minReadySeconds", 0}});
   // The backup's pod is refused, so only the original can end this.
   kubectl({"create", "quota", "pods", "--hard=pods=3"});
-  ASSERT_TRUE(eventually([&] { return !kubectl({"get", "quota", "-o", "jsonpath={..used}"}).empty(); }));
+  ASSERT_TRUE(
+      eventually([&] { return !kubectl({"get", "quota", "-o", "jsonpath={..used}"}).empty(); }));
   const Pod slow = afflict(0, faults::never_ready);
-  const auto workers = [&] { return std::ranges::count(kubectl({"get", "wn", "-o", "name"}), '\n'); };
+  const auto workers = [&] {
+    return std::ranges::count(kubectl({"get", "wn", "-o", "name"}), '\n');
+  };
   ASSERT_TRUE(eventually([&] { return workers() == 4; }));
   EXPECT_TRUE(eventually([&] {
     return kubectl({"get", "wn", worker_of(slow), "-o", "jsonpath={.status.badReason}"}) == "5";

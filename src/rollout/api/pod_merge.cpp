@@ -168,10 +168,10 @@ Json merge_spec(const Json& live, const Json& wanted, const Json& keys, const Js
                              exact ? own["containers"][name_of(before)]
                                    : inferred_record(before, init, keys, env_keys));
     };
-    set_or_erase(merged, list,
-                 merge_list(live[list], wanted[list], name_of,
-                            among(keys[init ? "initContainerKeys" : "containerKeys"], name_of),
-                            merge_one));
+    set_or_erase(
+        merged, list,
+        merge_list(live[list], wanted[list], name_of,
+                   among(keys[init ? "initContainerKeys" : "containerKeys"], name_of), merge_one));
   }
   return merged;
 }
@@ -193,9 +193,10 @@ Result<Json> read_annotation(const Json& pod, std::string_view name, Json::Type 
 Json declare_pod(Json pod) {
   using namespace three_way;
   const Json& spec = pod.get("spec");
-  Json own = Json::object({{"format", record_format},
-                           {"fields", listed(keys_of(spec))},
-                           {"tolerations", listed(names_of(spec["tolerations"], whole_toleration))}});
+  Json own =
+      Json::object({{"format", record_format},
+                    {"fields", listed(keys_of(spec))},
+                    {"tolerations", listed(names_of(spec["tolerations"], whole_toleration))}});
   for (const char* list : container_lists) {
     for (const Json& container : spec[list].items()) {
       own["containers"][name_of(container)] = container_record(container);
@@ -214,17 +215,17 @@ Json declare_pod(Json pod) {
   Json& annotations = pod["metadata"]["annotations"];
   annotations.erase(declared_keys_annotation);
   annotations[declared_env_annotation] = listed(env).dump();
-  const Json keys = Json::object(
-      {{"lableKeys", listed(keys_of(pod.get("metadata")["labels"]))},
-       {"annotationKeys", listed(keys_of(annotations))},
-       {"volumeKeys", listed(names_of(spec["volumes"], name_of))},
-       {"tolerationKeys", listed(names_of(spec["tolerations"], carbon_toleration))},
-       {"resourceKeys", listed(resources)},
-       {"containerKeys", listed(names_of(spec["containers"], name_of))},
-       {"initContainerKeys", listed(names_of(spec["initContainers"], name_of))},
-       {"withWorkingDirContainers", listed(with_folder)},
-       {"schedulerName", spec["schedulerName"].string_or()},
-       {"keelson", std::move(own)}});
+  const Json keys =
+      Json::object({{"lableKeys", listed(keys_of(pod.get("metadata")["labels"]))},
+                    {"annotationKeys", listed(keys_of(annotations))},
+                    {"volumeKeys", listed(names_of(spec["volumes"], name_of))},
+                    {"tolerationKeys", listed(names_of(spec["tolerations"], carbon_toleration))},
+                    {"resourceKeys", listed(resources)},
+                    {"containerKeys", listed(names_of(spec["containers"], name_of))},
+                    {"initContainerKeys", listed(names_of(spec["initContainers"], name_of))},
+                    {"withWorkingDirContainers", listed(with_folder)},
+                    {"schedulerName", spec["schedulerName"].string_or()},
+                    {"keelson", std::move(own)}});
   annotations[declared_keys_annotation] = keys.dump();
   return pod;
 }

@@ -18,8 +18,9 @@ void Ordinals::mark(Shard& shard, int size) {
   const Ordinals ordinals(shard, size);
   shard.has_hole = ordinals.lowest_free() < size;
   for (Replica& replica : shard.replicas) {
-    replica.misplaced = holds_place(replica) && (shard.has_disks ? replica.ordinal >= size
-                                                                 : ordinals.holders(replica.ordinal) > 1);
+    replica.misplaced =
+        holds_place(replica) &&
+        (shard.has_disks ? replica.ordinal >= size : ordinals.holders(replica.ordinal) > 1);
   }
 }
 
@@ -38,7 +39,8 @@ int Ordinals::for_new(std::size_t form) {
 
 int Ordinals::for_backup(std::size_t original) {
   const int ordinal = shard_.replicas[original].ordinal;
-  const bool moves = shard_.has_disks || ordinal < 0 || shard_.replicas[original].fate == Fate::stays;
+  const bool moves =
+      shard_.has_disks || ordinal < 0 || shard_.replicas[original].fate == Fate::stays;
   return moves ? take(lowest_free()) : ordinal;
 }
 

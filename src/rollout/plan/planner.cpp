@@ -48,7 +48,8 @@ Plan plan(const Group& group) {
   std::vector<ShardPlanner> shards;
   shards.reserve(group.shards.size());
   for (std::size_t index = 0; index < group.shards.size(); ++index) {
-    shards.emplace_back(group, index, course.shards[index], reserves, result.steps).plan(backing[index].replicas);
+    shards.emplace_back(group, index, course.shards[index], reserves, result.steps)
+        .plan(backing[index].replicas);
   }
   const auto awaited_by = [&](std::size_t index) {
     return weakest[version_served(group, index, shards[index].destination())];

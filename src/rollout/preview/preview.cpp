@@ -61,7 +61,8 @@ void judge_end(Forecast& forecast, const Spec& spec, std::span<const ShardReport
   if (std::ranges::all_of(ends, &ShardReport::complete)) return;
   if (spec.paused) {
     forecast.outcome = Outcome::held;
-    forecast.message = "spec.paused is set, so nothing rolls or scales; `keelson rollout resume` goes on";
+    forecast.message =
+        "spec.paused is set, so nothing rolls or scales; `keelson rollout resume` goes on";
     return;
   }
   // The shard that the others wait for tells the most.
@@ -77,7 +78,8 @@ void judge_end(Forecast& forecast, const Spec& spec, std::span<const ShardReport
   } else if (!spec.latest_percent) {
     forecast.outcome = Outcome::held;
     forecast.message =
-        "spec.latestPercent is not set, so no replica moves to a new version; set it to 100 to roll";
+        "spec.latestPercent is not set, so no replica moves to a new version; set it to 100 to "
+        "roll";
   } else {
     forecast.outcome = Outcome::canary;
     forecast.message = fmt::format("it stops with {}% on the new version", *spec.latest_percent);
@@ -160,7 +162,8 @@ Result<Forecast> look_ahead(const Client& client, const Target& target, const Js
 }  // namespace previewing
 
 std::string_view to_text(Forecast::Action action) {
-  constexpr std::array names{"left alone", "updated", "resized", "restarted", "replaced", "removed"};
+  constexpr std::array names{"left alone", "updated",  "resized",
+                             "restarted",  "replaced", "removed"};
   return names.at(static_cast<std::size_t>(action));
 }
 

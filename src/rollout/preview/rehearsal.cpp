@@ -43,9 +43,10 @@ class Rehearser {
       result_.steps += began_step ? 1 : 0;
       if (!let_pods_start() && !began_step) return std::move(result_);
     }
-    return fail(Code::limit_exceeded,
-                fmt::format("it takes more than {} steps, which is too many to work out for {} pods",
-                            result_.steps, pods_.size()));
+    return fail(
+        Code::limit_exceeded,
+        fmt::format("it takes more than {} steps, which is too many to work out for {} pods",
+                    result_.steps, pods_.size()));
   }
 
  private:
@@ -68,8 +69,8 @@ class Rehearser {
     result_.floor = decided.floor;
 
     const bool idle = decided.steps.empty() && std::ranges::all_of(found.shards, [](auto& shard) {
-      return shard.chores.empty() && shard.vacant.empty();
-    });
+                        return shard.chores.empty() && shard.vacant.empty();
+                      });
     result_.shards.clear();
     for (std::size_t index = 0; index < found.shards.size() && idle; ++index) {
       result_.shards.push_back(ShardReport::of(found, decided, index));

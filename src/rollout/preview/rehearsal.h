@@ -4,7 +4,6 @@
 // facts of the pods, as its write and the kubelet would do it.
 
 #include <map>
-
 #include <set>
 #include <stop_token>
 #include <string>

@@ -119,12 +119,14 @@ class SituationReader {
 
   Result<> read_templates() {
     using apps::v1::ControllerRevision;
-    return each(ControllerRevision::resource(), std::string(record_label), [&](const Object& object) {
-      if (owner_family(object) != root_.uid) return;
-      const auto& revision = found_.revisions.emplace_back(
-          std::make_shared<const RevisionFacts>(RevisionFacts::of(ControllerRevision(object))));
-      if (const auto& known = revision->pod_template) found_.around.templates[known->id] = &*known;
-    });
+    return each(
+        ControllerRevision::resource(), std::string(record_label), [&](const Object& object) {
+          if (owner_family(object) != root_.uid) return;
+          const auto& revision = found_.revisions.emplace_back(
+              std::make_shared<const RevisionFacts>(RevisionFacts::of(ControllerRevision(object))));
+          if (const auto& known = revision->pod_template)
+            found_.around.templates[known->id] = &*known;
+        });
   }
 
   Result<> read_nodes() {

@@ -48,14 +48,16 @@ TEST_F(PublicApi, the_server_keeps_what_each_kinds_builder_sets_and_its_view_rea
           .replicas(2)
           .template_(pod_with("index:1"))
           .add_gang_version_plan("side", v1::GangPartBuilder().template_(pod_with("side:1")))
-          .strategy(v1::StrategyBuilder().rolling_update(v1::RollingUpdateBuilder().max_surge(1)))));
+          .strategy(
+              v1::StrategyBuilder().rolling_update(v1::RollingUpdateBuilder().max_surge(1)))));
   EXPECT_EQ(set.spec().template_().spec().containers()[0].image(), "index:1");
   EXPECT_EQ(set.spec().gang_version_plan().size(), 1);
 
   const auto shards = create(v1::ShardGroupBuilder("g").spec(
-      v1::ShardGroupSpecBuilder().node_drains("Unmanaged").add_shard_templates(
-          "a", v1::ShardTemplateBuilder().shard_spec(
-                   v1::ShardSpecBuilder().template_(pod_with("index:1"))))));
+      v1::ShardGroupSpecBuilder()
+          .node_drains("Unmanaged")
+          .add_shard_templates("a", v1::ShardTemplateBuilder().shard_spec(
+                                        v1::ShardSpecBuilder().template_(pod_with("index:1"))))));
   EXPECT_EQ(shards.spec().node_drains(), "Unmanaged");
 
   const auto job = create(v1::CarbonJobBuilder("j").spec(v1::CarbonJobSpecBuilder().job_plan(
@@ -66,8 +68,8 @@ TEST_F(PublicApi, the_server_keeps_what_each_kinds_builder_sets_and_its_view_rea
       v1::ServicePublisherSpecBuilder().registry_conf(Json::array({1, "any"}))));
   EXPECT_EQ(must(publisher.spec().registry_conf().json()), Json::array({1, "any"}));
 
-  const auto eviction =
-      create(v1::WorkerNodeEvictionBuilder("e").spec(v1::WorkerNodeEvictionSpecBuilder().add_worker_nodes(
+  const auto eviction = create(
+      v1::WorkerNodeEvictionBuilder("e").spec(v1::WorkerNodeEvictionSpecBuilder().add_worker_nodes(
           v1::EvictedWorkerBuilder().worker_node_id("w"))));
   EXPECT_EQ(eviction.spec().worker_nodes()[0].worker_node_id(), "w");
 }
@@ -170,7 +172,8 @@ TEST_F(PublicApi, the_example_takes_a_group_through_its_life) {
   EXPECT_THAT(ran.out, testing::MatchesRegex("4 replicas run index:1\n4 replicas run index:2\n"
                                              "(index[^ ]* has 0 publishers\n){4}"
                                              "replaced 4 workers\n"));
-  EXPECT_TRUE(test::eventually([&] { return kubectl({"get", "keelson,pods", "-o", "name"}).empty(); }));
+  EXPECT_TRUE(
+      test::eventually([&] { return kubectl({"get", "keelson,pods", "-o", "name"}).empty(); }));
 }
 
 }  // namespace

@@ -60,7 +60,8 @@ Json Browser::receive() {
   while (unread_.find('\0') == std::string::npos) {
     pollfd wanted{.fd = replies_, .events = POLLIN};
     std::array<char, 65536> buffer{};
-    const ssize_t size = poll(&wanted, 1, 120'000) > 0 ? read(replies_, buffer.data(), buffer.size()) : 0;
+    const ssize_t size =
+        poll(&wanted, 1, 120'000) > 0 ? read(replies_, buffer.data(), buffer.size()) : 0;
     if (size <= 0) throw std::runtime_error("Chromium doesn't answer: " + must(read_file(log_)));
     unread_.append(buffer.data(), size);
   }
@@ -84,7 +85,8 @@ Json Browser::call(const std::string& method, const Json& parameters) {
     if (message["id"] == last_id_) return message["result"];
     if (message["method"] == "Network.requestWillBeSent") {
       requested.emplace_back(news["request"]["url"].string_or());
-    } else if (message["method"] == "Runtime.exceptionThrown" || news["entry"]["source"] == "security") {
+    } else if (message["method"] == "Runtime.exceptionThrown" ||
+               news["entry"]["source"] == "security") {
       faults.push_back(news.dump());
     }
   }

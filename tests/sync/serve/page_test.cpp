@@ -14,7 +14,8 @@ class WebPage : public SmallMirror {
     EXPECT_THAT(browser.faults, IsEmpty());
     EXPECT_THAT(browser.requested, testing::Contains(server->url() + "/ui/app.js"));
     // Chromium draws its own controls with data: URLs.
-    EXPECT_THAT(browser.requested, Each(testing::AnyOf(StartsWith(server->url()), StartsWith("data:"))));
+    EXPECT_THAT(browser.requested,
+                Each(testing::AnyOf(StartsWith(server->url()), StartsWith("data:"))));
   }
 
   void search(const std::string& words) {
@@ -38,7 +39,8 @@ TEST_F(WebPage, leads_from_a_search_to_the_diff_behind_a_change) {
 
   browser.click(".track .change.modified");
   EXPECT_TRUE(browser.shows("#code mark", R"(^1.2\|1.3$)"));
-  EXPECT_TRUE(browser.shows(".entry", "the watch expired.*containers.main..image: .*BackOff.*Created"));
+  EXPECT_TRUE(
+      browser.shows(".entry", "the watch expired.*containers.main..image: .*BackOff.*Created"));
 
   search("app=web owner:deploy/web");
   ASSERT_TRUE(browser.shows(".name", R"(^web-a\|web-b$)"));
@@ -64,7 +66,8 @@ TEST_F(WebPage, leads_from_a_search_to_the_diff_behind_a_change) {
 
   const auto background = [&](const char* scheme) {
     const Json feature = Json::object({{"name", "prefers-color-scheme"}, {"value", scheme}});
-    browser.call("Emulation.setEmulatedMedia", Json::object({{"features", Json::array({feature})}}));
+    browser.call("Emulation.setEmulatedMedia",
+                 Json::object({{"features", Json::array({feature})}}));
     return browser.evaluate("getComputedStyle(document.body).backgroundColor");
   };
   EXPECT_NE(background("dark"), background("light"));
@@ -78,11 +81,13 @@ TEST_F(WebPage, asks_for_a_token_and_shows_markup_in_objects_as_text) {
   put("prod", "pods", marked);
   marked["status"]["reason"] = markup + "\u202e";
   put("prod", "pods", marked);
-  Json event = yaml("{metadata: {namespace: shop, name: e}, involvedObject: {kind: Pod, namespace: shop}}");
+  Json event =
+      yaml("{metadata: {namespace: shop, name: e}, involvedObject: {kind: Pod, namespace: shop}}");
   event["involvedObject"]["name"] = event["reason"] = event["message"] = markup;
   put("prod", "events", event);
-  start({.credentials = must(serve::parse_credentials(
-             "credentials: [{name: a, token: a-0123456789abcdef, clusters: [prod], namespaces: [shop]}]"))});
+  start({.credentials =
+             must(serve::parse_credentials("credentials: [{name: a, token: a-0123456789abcdef, "
+                                           "clusters: [prod], namespaces: [shop]}]"))});
 
   browser.open(server->url());
   ASSERT_TRUE(browser.shows("dialog[open] h2", "needs a token"));
@@ -115,7 +120,8 @@ TEST_P(PageData, gives_a_reused_name_a_lifetime_and_a_history_of_its_own) {
   ASSERT_EQ(data["lanes"].size(), 2U);
   EXPECT_EQ(data["lanes"][0]["changes"][0]["type"], "deleted");
   EXPECT_EQ(data["lanes"][1]["changes"].size(), 1U);
-  const std::string object = "/ui/api/history?cluster=prod&kind=pods&namespace=shop&name=web-b&uid=";
+  const std::string object =
+      "/ui/api/history?cluster=prod&kind=pods&namespace=shop&name=web-b&uid=";
   EXPECT_EQ(get_json(object + "prod-web-b").get("changes").size(), 2U);
   EXPECT_EQ(get_json(object + "second").get("changes").size(), 1U);
 }

@@ -125,15 +125,17 @@ TEST_F(ServedLikeAnApiServer, tables_objects_descriptions_and_watches_are_the_sa
   kubectl({"wait", "--for=condition=Established", "crd/gadgets.example.com"});
   kubectl({"create", "-f-"}, one_of_each);
   const std::string url = "sqlite:" + folder + "/mirror.db";
-  const Process mirror = must(Process::start(
-      program("keelson", {"sync", "--to", url, "--cluster", "real", "--resources", "default,pvc,gadgets"}),
-      folder + "/sync.log"));
+  const Process mirror =
+      must(Process::start(program("keelson", {"sync", "--to", url, "--cluster", "real",
+                                              "--resources", "default,pvc,gadgets"}),
+                          folder + "/sync.log"));
   ASSERT_TRUE(eventually([&] {
     const Command query = program("keelson", {"query", "gg/first", "deploy/web", "--from", url});
     return must(run_process(query)).status.ok();
   })) << log("sync.log");
-  const Process serving = must(Process::start(
-      program("keelson", {"serve", "--from", url, "--listen", "127.0.0.1:0"}), folder + "/serve.log"));
+  const Process serving =
+      must(Process::start(program("keelson", {"serve", "--from", url, "--listen", "127.0.0.1:0"}),
+                          folder + "/serve.log"));
   ASSERT_TRUE(eventually([&] { return log("serve.log").find("/clusters/") != std::string::npos; }));
   const std::string said = log("serve.log");
   server = said.substr(0, said.find('\n')).substr(said.find("http://")) + "/clusters/real";
@@ -143,15 +145,19 @@ TEST_F(ServedLikeAnApiServer, tables_objects_descriptions_and_watches_are_the_sa
                    "po,deploy,rs,sts,ds,job,cj,svc,endpointslices,ing,cm,secret,pvc,gg,no,ns"});
   expect_the_same({"get", "events", "-owide", "--field-selector=involvedObject.kind=Deployment"});
   expect_the_same({"get", "po,svc,deploy,gg", "-oyaml", "--show-managed-fields"});
-  expect_the_same({"get", "po", "--sort-by=.spec.nodeName", "--field-selector=status.phase=Running", "--show-labels"});
-  expect_the_same({"describe", "po/db-0", "deploy/web", "sts/db", "svc/web", "cm/settings", "gg/first"});
-  EXPECT_THAT(through_mirror({"describe", "deploy/web"}).out, testing::HasSubstr("ScalingReplicaSet"));
-  EXPECT_THAT(through_mirror({"describe", "no/node-1", "ns/" + ns(), "secret/password"}).out,
-              testing::ContainsRegex("Non-terminated Pods.*agent-.*Status: +Active.*word: +[0-9]+ bytes"));
+  expect_the_same({"get", "po", "--sort-by=.spec.nodeName", "--field-selector=status.phase=Running",
+                   "--show-labels"});
+  expect_the_same(
+      {"describe", "po/db-0", "deploy/web", "sts/db", "svc/web", "cm/settings", "gg/first"});
+  EXPECT_THAT(through_mirror({"describe", "deploy/web"}).out,
+              testing::HasSubstr("ScalingReplicaSet"));
+  EXPECT_THAT(
+      through_mirror({"describe", "no/node-1", "ns/" + ns(), "secret/password"}).out,
+      testing::ContainsRegex("Non-terminated Pods.*agent-.*Status: +Active.*word: +[0-9]+ bytes"));
 
   kubectl({"scale", "deploy/web", "--replicas=3"});
-  const Output waited =
-      through_mirror({"wait", "deploy/web", "--for=jsonpath={.status.readyReplicas}=3", "--timeout=60s"});
+  const Output waited = through_mirror(
+      {"wait", "deploy/web", "--for=jsonpath={.status.readyReplicas}=3", "--timeout=60s"});
   EXPECT_TRUE(waited.status.ok()) << waited.err;
 }
 

@@ -58,7 +58,8 @@ SmallMirror::~SmallMirror() {
 void SmallMirror::tell_story() {
   using std::chrono::minutes;
   const auto web = [](const char* name, const std::string& tag) {
-    return owned_by(pod("shop", name, "registry.example.com/shop/web:" + tag), "ReplicaSet", "web-1");
+    return owned_by(pod("shop", name, "registry.example.com/shop/web:" + tag), "ReplicaSet",
+                    "web-1");
   };
   put("prod", "namespaces", yaml("metadata: {name: shop}"));
   put("prod", "namespaces", yaml("metadata: {name: bank}"));
@@ -96,16 +97,16 @@ lastTimestamp: )" + minute(10)));
 }
 
 void SmallMirror::end_list(const std::string& cluster, const std::string& kind) {
-  must(store->apply(claims[cluster], {.kind = kind,
-                                      .position = std::to_string(++version_),
-                                      .listed = true,
-                                      .ends_list = true}));
+  must(store->apply(
+      claims[cluster],
+      {.kind = kind, .position = std::to_string(++version_), .listed = true, .ends_list = true}));
 }
 
 Json SmallMirror::yaml(const std::string& text) { return must(parse_yaml_document(text)); }
 
 Json SmallMirror::pod(const std::string& ns, const std::string& name, const std::string& image) {
-  Json object = yaml("{spec: {nodeName: node-1, containers: [{name: main}]}, status: {phase: Running}}");
+  Json object =
+      yaml("{spec: {nodeName: node-1, containers: [{name: main}]}, status: {phase: Running}}");
   object["metadata"] = Json::object({{"namespace", ns}, {"name", name}});
   object["metadata"]["labels"]["app"] = name.substr(0, name.find('-'));
   object["spec"]["containers"][0]["image"] = image;
@@ -135,7 +136,8 @@ void SmallMirror::put(const std::string& cluster, const std::string& kind, Json 
 void SmallMirror::report(const std::string& cluster) {
   sync::Report news{.state = "watching"};
   for (const sync::Kind& kind : mirrored_kinds()) {
-    news.kinds.push_back({.kind = kind.resource.name(), .state = "watching", .current = clock.wall()});
+    news.kinds.push_back(
+        {.kind = kind.resource.name(), .state = "watching", .current = clock.wall()});
   }
   must(store->report(claims[cluster], news));
 }

@@ -54,8 +54,8 @@ class SmallMirror : public testing::Test {
   std::string folder;
   std::string url;
   std::string token;  ///< Sent by `get` and `kubectl`.
-  Time began = std::chrono::floor<std::chrono::seconds>(Clock::system().wall()) -
-               std::chrono::hours(1);
+  Time began =
+      std::chrono::floor<std::chrono::seconds>(Clock::system().wall()) - std::chrono::hours(1);
   ManualClock clock{began};
   std::unique_ptr<sync::Store> store;
   std::map<std::string, sync::Claim> claims;
@@ -78,6 +78,6 @@ class EitherStore : public SmallMirror, public testing::WithParamInterface<std::
 
 }  // namespace keelson::test
 
-#define KEELSON_ON_BOTH_STORES(suite)                                          \
+#define KEELSON_ON_BOTH_STORES(suite)                                            \
   INSTANTIATE_TEST_SUITE_P(Stores, suite, testing::Values("sqlite", "postgres"), \
                            [](const auto& store) { return store.param; })

@@ -96,7 +96,9 @@ TEST_P(ServedWatch, marks_the_end_of_initial_events_and_ends_when_a_cluster_is_r
 
 TEST_P(ServedWatch, gives_up_its_place_when_its_client_leaves) {
   start({.limits = {.rate = 100'000, .watches = 1}});
-  const auto status = [&] { return must(http.open(request_for("/api/v1/nodes?watch=1"))).status(); };
+  const auto status = [&] {
+    return must(http.open(request_for("/api/v1/nodes?watch=1"))).status();
+  };
   {
     EventLines only = watch("names=vault");
     EXPECT_EQ(only.next(), "ADDED vault");
