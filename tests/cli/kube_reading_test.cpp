@@ -9,11 +9,11 @@
 
 #include <keelson/api/core/v1.h>
 #include <keelson/core/yaml.h>
-#include <keelson/net/certificates.h>
 #include <keelson/net/http_server.h>
 
 #include "kube_fixture.h"
 #include "support/fault_proxy.h"
+#include "support/log_node.h"
 
 namespace keelson::test {
 namespace {
@@ -211,15 +211,9 @@ TEST_F(Describe, never_shows_the_values_of_a_secret) {
                     Not(ContainsRegex("hunter22|aHVudGVyMjI"))));
 }
 
-/// The API server fetches logs from a pod's node, so this plays the kubelet of one.
 class PodLogs : public KubeCommands {
  protected:
   PodLogs() {
-    Json node =
-        must(parse_yaml_document("status: {addresses: [{type: ExternalDNS, address: 127.0.0.1}]}"));
-    node["metadata"]["name"] = ns();
-    node["status"]["daemonEndpoints"]["kubeletEndpoint"]["Port"] = kubelet_.port();
-    must(client().api<core::v1::Node>().create(node));
     std::vector<Json> app = must(parse_manifest(web_app));
     Json& pod = app[1];
     pod["metadata"]["annotations"]["kubectl.kubernetes.io/default-container"] = "echo";
@@ -233,13 +227,6 @@ class PodLogs : public KubeCommands {
   std::atomic<bool> may_finish = false;
 
  private:
-  static net::HttpServerOptions with_tls() {
-    const auto identity = must(
-        net::issue_certificate(must(net::create_authority("nodes")),
-                               {.common_name = "kubelet", .hosts = {"127.0.0.1"}, .server = true}));
-    return {.certificate = identity.certificate, .key = identity.private_key};
-  }
-
   net::ServerResponse answer(const net::ServerRequest& request) {
     if (request.path.ends_with("/echo")) return {.body = request.query + "\n"};
     if (request.path.ends_with("/web")) return {.body = "a\tb\x1b[2J\xff"};
@@ -250,8 +237,8 @@ class PodLogs : public KubeCommands {
     }};
   }
 
-  net::HttpServer kubelet_ = must(
-      net::HttpServer::start(with_tls(), [this](const auto& request) { return answer(request); }));
+  net::HttpServer kubelet_ =
+      start_log_node(ns(), [this](const auto& request) { return answer(request); });
 };
 
 TEST_F(PodLogs, the_node_is_asked_what_kubectl_would_ask) {

@@ -4,11 +4,11 @@
 
 #include <keelson/api/core/v1.h>
 #include <keelson/client/logs.h>
-#include <keelson/net/certificates.h>
 #include <keelson/net/http_server.h>
 
 #include "support/cluster.h"
 #include "support/fault_proxy.h"
+#include "support/log_node.h"
 #include "surroundings.h"
 
 namespace keelson::test {
@@ -17,14 +17,9 @@ namespace {
 using namespace std::chrono_literals;
 using testing::HasSubstr;
 
-/// The API server fetches logs from a pod's node, so this plays the kubelet of one.
 class Logs : public ClusterTest {
  protected:
   Logs() {
-    Json node = named(ns());
-    node["status"]["addresses"][0] = json(R"({"type":"ExternalDNS","address":"127.0.0.1"})");
-    node["status"]["daemonEndpoints"]["kubeletEndpoint"]["Port"] = kubelet_.port();
-    must(client().api<core::v1::Node>().create(node));
     Json web = named("web", R"({"spec":{"containers":[{"name":"echo","image":"a"},
         {"name":"live","image":"a"},{"name":"long","image":"a"}]}})");
     web["spec"]["nodeName"] = ns();
@@ -35,13 +30,6 @@ class Logs : public ClusterTest {
   std::atomic<bool> may_finish = false;
 
  private:
-  static net::HttpServerOptions with_tls() {
-    const auto identity = must(
-        net::issue_certificate(must(net::create_authority("nodes")),
-                               {.common_name = "kubelet", .hosts = {"127.0.0.1"}, .server = true}));
-    return {.certificate = identity.certificate, .key = identity.private_key};
-  }
-
   net::ServerResponse answer(const net::ServerRequest& request) {
     if (request.path.ends_with("/echo")) return {.body = request.query};
     if (request.path.ends_with("/long")) {
@@ -55,8 +43,8 @@ class Logs : public ClusterTest {
     }};
   }
 
-  net::HttpServer kubelet_ = must(
-      net::HttpServer::start(with_tls(), [this](const auto& request) { return answer(request); }));
+  net::HttpServer kubelet_ =
+      start_log_node(ns(), [this](const auto& request) { return answer(request); });
 };
 
 TEST_F(Logs, every_option_reaches_the_node) {

@@ -40,15 +40,7 @@ class TlsPeer {
     return bytes;
   }
 
-  std::string read(std::size_t size) {
-    std::string bytes;
-    while (bytes.size() < size) {
-      const std::string more = read_some(size - bytes.size());
-      if (more.empty()) break;
-      bytes += more;
-    }
-    return bytes;
-  }
+  std::string read(std::size_t size) { return read_fully(*this, size); }
 
   void write(std::string_view bytes) {
     SSL_write(ssl_.get(), bytes.data(), static_cast<int>(bytes.size()));

@@ -46,15 +46,7 @@ std::string Tcp::read_some(std::size_t most) const {
   return bytes;
 }
 
-std::string Tcp::read(std::size_t size) const {
-  std::string bytes;
-  while (bytes.size() < size) {
-    const std::string more = read_some(size - bytes.size());
-    if (more.empty()) break;
-    bytes += more;
-  }
-  return bytes;
-}
+std::string Tcp::read(std::size_t size) const { return read_fully(*this, size); }
 
 std::string Tcp::read_through(std::string_view end) const {
   std::string bytes;

@@ -11,6 +11,18 @@
 
 namespace keelson::test {
 
+/// Calls `stream.read_some` until it has given `size` bytes, or ends.
+template <class Stream>
+std::string read_fully(Stream& stream, std::size_t size) {
+  std::string bytes;
+  while (bytes.size() < size) {
+    const std::string more = stream.read_some(size - bytes.size());
+    if (more.empty()) break;
+    bytes += more;
+  }
+  return bytes;
+}
+
 /// A blocking TCP connection on loopback.
 class Tcp {
  public:
