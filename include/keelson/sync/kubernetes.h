@@ -24,7 +24,8 @@ struct KubernetesOptions {
                                                         KubernetesOptions options = {});
 
 /// Replaces each value of a Secret with `REDACTED`, in base64 where the value was. So it does in
-/// annotations that hold a copy, as `kubectl apply` leaves one. Keys and all else stay.
+/// annotations that hold a copy, as `kubectl apply` leaves one. A copy that isn't JSON is replaced
+/// whole. Keys and all else stay.
 void redact_secret(Json& secret);
 
 }  // namespace keelson::sync

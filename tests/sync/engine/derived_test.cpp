@@ -157,5 +157,17 @@ TEST(Redaction, values_go_from_the_secret_and_its_copies_and_all_else_stays) {
   EXPECT_THAT(broken.dump(), testing::Not(testing::HasSubstr("hunter2")));
 }
 
+TEST(Redaction, a_copy_that_is_compressed_or_not_json_goes_whole) {
+  Json secret = parsed(R"({"data": {"password": "aHVudGVyMg=="}, "metadata": {"annotations": {
+    "objectset.rio.cattle.io/applied": "H4sIAAAAAAAA", "banzaicloud.com/last-applied": "UEsDBBQA",
+    "source": "kind: Secret\nstringData: {password: older}", "patch": "password: aHVudGVyMg==",
+    "owner": "the shop"}}})");
+  redact_secret(secret);
+  EXPECT_EQ(secret["metadata"]["annotations"].size(), 5);
+  for (const auto& [key, value] : secret["metadata"]["annotations"].members()) {
+    EXPECT_EQ(value.string_or(), key == "owner" ? "the shop" : "REDACTED") << key;
+  }
+}
+
 }  // namespace
 }  // namespace keelson::sync
