@@ -40,6 +40,20 @@ Freshness judge_cluster(const ClusterStatus& cluster, const Words& kinds, Time n
   return freshness;
 }
 
+// History doesn't say when a cluster or a kind joined the mirror. But if nothing is recorded for a
+// time at which some of today's objects were there already, it joined later.
+Result<bool> joined_after(const View& view, const std::string& cluster, const std::string& kind,
+                          Time at) {
+  Query query{
+      .filter = {.kinds = {kind}, .clusters = {cluster}}, .at = at, .limit = 1, .with_json = false};
+  const Result<Page> then = view.find(query);
+  if (failed_with(then, Code::forbidden)) return false;
+  if (!KEELSON_TRY(then).records.empty()) return false;
+  query.at.reset();
+  query.filter.created_before = at - stale_after;
+  return !KEELSON_TRY(view.find(query)).records.empty();
+}
+
 }  // namespace
 
 std::vector<Freshness> freshness_of(const Catalog& catalog, const Words& kinds, Time now) {
@@ -59,12 +73,22 @@ Result<Words> doubts_at(const View& view, const Words& kinds, Time at) {
       doubts.push_back(one.cluster + " was mirrored only until " + format_time(*one.current));
     }
   }
-  if (view.catalog().history_from) return doubts;
-  const HistoryPage first =
-      KEELSON_TRY(view.history({.filter = {.kinds = kinds}, .limit = 1, .with_json = false}));
-  if (!first.revisions.empty() && at < first.revisions[0].record.changed) {
-    doubts.push_back("the history of " + joined(kinds, ", ") + " begins only at " +
-                     format_micro_time(first.revisions[0].record.changed));
+  if (!view.catalog().history_from) {
+    const HistoryPage first =
+        KEELSON_TRY(view.history({.filter = {.kinds = kinds}, .limit = 1, .with_json = false}));
+    if (!first.revisions.empty() && at < first.revisions[0].record.changed) {
+      doubts.push_back("the history of " + joined(kinds, ", ") + " begins only at " +
+                       format_micro_time(first.revisions[0].record.changed));
+      return doubts;
+    }
+  }
+  for (const ClusterStatus& cluster : view.catalog().clusters) {
+    for (const KindStatus& status : cluster.kinds) {
+      const std::string kind = status.kind.resource.name();
+      if (has_word(kinds, kind) && KEELSON_TRY(joined_after(view, cluster.id, kind, at))) {
+        doubts.push_back(kind + " of " + cluster.id + " were not yet mirrored at that time");
+      }
+    }
   }
   return doubts;
 }

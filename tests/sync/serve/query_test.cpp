@@ -58,6 +58,13 @@ TEST_P(QueryCommand, shows_the_past_and_says_when_that_is_in_doubt) {
   EXPECT_THAT(query({"pods", "--at", "3h"}).err, HasSubstr("begins only at"));
 }
 
+TEST_P(QueryCommand, a_time_before_a_cluster_joined_the_mirror_is_in_doubt) {
+  put("staging", "nodes", yaml("metadata: {name: old-but-seen-only-now}"));
+  const Output output = query({"nodes", "--at", minute(25)});
+  EXPECT_THAT(output.err, HasSubstr("nodes of staging were not yet mirrored"));
+  EXPECT_THAT(output.err, testing::Not(HasSubstr("of prod")));
+}
+
 TEST_P(QueryCommand, history_has_diffs_deletions_and_gaps_in_order) {
   const Output output = query({"pods", "-l", "app=web", "--cluster", "prod", "--history"});
   EXPECT_THAT(output.out,
