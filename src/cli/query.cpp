@@ -8,6 +8,7 @@
 #include "../sync/serve/images.h"
 #include "../sync/serve/owners.h"
 #include "commands.h"
+#include "default_store.h"
 #include "kube/selection.h"
 #include "query_history.h"
 #include "query_output.h"
@@ -22,7 +23,7 @@ constexpr std::size_t clusters_named_singly = 5;
 
 struct QueryFlags {
   serve::Words words;
-  std::string from = "sqlite:keelson.db";
+  std::string from = default_store_url;
   serve::Words clusters;
   serve::Words name_parts;
   std::string labels;

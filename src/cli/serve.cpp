@@ -5,6 +5,7 @@
 
 #include "../sync/serve/server.h"
 #include "commands.h"
+#include "default_store.h"
 
 namespace keelson::cli {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 namespace serve = sync::serve;
 
 struct ServeFlags {
-  std::string from = "sqlite:keelson.db";
+  std::string from = default_store_url;
   std::string listen = "127.0.0.1:8450";
   std::string certificate;
   std::string key;

@@ -14,6 +14,7 @@
 #include <keelson/sync/kubernetes.h>
 
 #include "commands.h"
+#include "default_store.h"
 
 namespace keelson::cli {
 namespace {
@@ -21,7 +22,7 @@ namespace {
 constexpr int most_sync_writers = 64;
 
 struct SyncFlags {
-  std::string url = "sqlite:keelson.db";
+  std::string url = default_store_url;
   std::vector<std::string> clusters;
   sync::KubernetesOptions kubernetes;
   std::vector<std::string> derive;
@@ -106,6 +107,35 @@ net::ServerResponse answer_scrape(const net::ServerRequest& request, const Metri
   return {.content_type = "text/plain; version=0.0.4; charset=utf-8", .body = metrics.text()};
 }
 
+struct OpenedStore {
+  std::unique_ptr<sync::Store> store;
+  std::unique_ptr<sync::Reader> reader;
+};
+
+Result<OpenedStore> open_both_sides(const std::string& url) {
+  OpenedStore opened{KEELSON_TRY(sync::open_store(url))};
+  if (url.starts_with("bcs+")) return opened;
+  auto reader = sync::open_reader(url);
+  // A full disk is all that puts off the making of a store.
+  if (failed_with(reader, Code::not_found)) {
+    return fail(Code::unavailable, "the disk has no room for a new store: free some space");
+  }
+  opened.reader = KEELSON_TRY(std::move(reader));
+  return opened;
+}
+
+// The database may be starting at the same time as we are.
+Result<OpenedStore> await_store(const SyncFlags& flags, const std::stop_token& stop) {
+  for (int failures = 1;; ++failures) {
+    Result<OpenedStore> opened = open_both_sides(flags.url);
+    if (flags.mirror.once || !failed_with(opened, Code::unavailable)) return opened;
+    const Duration delay = flags.mirror.backoff.delay(failures);
+    log::warn("waiting for the store",
+              {{"error", opened.error().text()}, {"retry_in", format_duration(delay)}});
+    if (!Clock::system().sleep_for(delay, stop)) return opened;
+  }
+}
+
 Result<> run_sync(const Context& context, const SyncFlags& flags) {
   sync::MirrorOptions options = KEELSON_TRY(mirror_options(flags));
   if (!context.config.ns.empty() && !is_dns_label(context.config.ns)) {
@@ -128,11 +158,11 @@ Result<> run_sync(const Context& context, const SyncFlags& flags) {
   }
 
   sync::register_bcs_store();
-  const auto store = KEELSON_TRY(sync::open_store(flags.url));
-  std::unique_ptr<sync::Reader> reader;
-  if (!flags.url.starts_with("bcs+")) reader = KEELSON_TRY(sync::open_reader(flags.url));
-  options.reader = reader.get();
-  sync::Mirror mirror(*store, options);
+  const Result<OpenedStore> opened = await_store(flags, context.stop);
+  if (!opened)
+    return context.stop.stop_requested() && !options.once ? Result<>() : fail(opened.error());
+  options.reader = opened->reader.get();
+  sync::Mirror mirror(*opened->store, options);
   for (auto& [id, sources] : clusters) mirror.add(id, std::move(sources));
 
   if (!options.once) {
@@ -186,7 +216,8 @@ Subcommand sync_command() {
                 {"--lease-duration", "How long a standby waits for a silent writer",
                  &mirror.lease_duration},
                 {"--address", "Serve /healthz and /metrics here, such as :8080", &flags->address}},
-      .subcommands = {sync_status_command(flags->url), sync_recheck_command(flags->url), sync_remove_command(flags->url)},
+      .subcommands = {sync_status_command(flags->url), sync_recheck_command(flags->url),
+                      sync_remove_command(flags->url)},
       .run = [flags](const Context& context) { return run_sync(context, *flags); }};
 }
 

@@ -133,6 +133,10 @@ class Store {
   /// how many changes made a difference.
   [[nodiscard]] virtual Result<std::size_t> apply(const Claim& claim, const Batch& batch) = 0;
 
+  /// Fails if the store can never take this change. After a batch has failed as `Code::invalid`,
+  /// the mirror goes on without such changes, and marks a gap.
+  [[nodiscard]] virtual Result<> check(const Change& /*change*/) const { return {}; }
+
   [[nodiscard]] virtual std::size_t max_writers() const { return 1; }
 
   /// Nothing if nobody has claimed the cluster, or if the store can't tell.

@@ -22,6 +22,12 @@ Key aside(const Key& key, const Resource& resource) {
   return {key.ns, key.name + "_" + to_lower(resource.kind)};
 }
 
+Result<Json> object_in(const Change& change) {
+  Result<Json> object = change.removed ? Json() : Json::parse(change.json);
+  if (!object) return fail(Code::invalid, object.error().message);
+  return object;
+}
+
 class BcsStore final : public Store {
  public:
   BcsStore(Endpoint endpoint, std::string env)
@@ -94,7 +100,7 @@ class BcsStore final : public Store {
 
     std::vector<std::vector<Call>> chains;
     for (const auto& [key, change] : latest) {
-      const Json object = change->removed ? Json() : KEELSON_TRY(Json::parse(change->json));
+      const Json object = KEELSON_TRY(object_in(*change));
       if (batch.listed && !change->removed &&
           was_scanned(claim.cluster, batch.kind, key, layout.payload(object))) {
         continue;
@@ -110,6 +116,11 @@ class BcsStore final : public Store {
       holdings_[claim.cluster].scanned.erase(batch.kind);
     }
     return chains.size();
+  }
+
+  [[nodiscard]] Result<> check(const Change& change) const override {
+    KEELSON_TRY(object_in(change));
+    return {};
   }
 
   Result<std::vector<std::string>> report(const Claim& claim, const Report& report) override {

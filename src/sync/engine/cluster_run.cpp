@@ -158,7 +158,7 @@ Result<> ClusterRun::outcome_of_copy() const {
   const ClusterState now = state();
   std::string problems = now.message;
   for (const KindState& kind : now.kinds) {
-    if (kind.progress.state != "failed") continue;
+    if (kind.progress.state != "failed" && kind.progress.message.empty()) continue;
     problems += (problems.empty() ? "" : "\n") + kind.progress.kind + ": " + kind.progress.message;
   }
   if (problems.empty()) return {};

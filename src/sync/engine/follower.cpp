@@ -33,6 +33,13 @@ class ListWriter {
     return {};
   }
 
+  /// Drops the opening if nothing has been found to write, and tells whether that is so.
+  bool cancel_opening() {
+    if (!opening_ || !changes_.empty()) return false;
+    opening_.reset();
+    return true;
+  }
+
   Result<> flush(Batch batch) {
     if (opening_) KEELSON_TRY(lane_.push(*std::exchange(opening_, std::nullopt), stop_));
     batch.changes = std::exchange(changes_, {});
@@ -138,6 +145,7 @@ Result<> Follower::step(const std::stop_token& stop) {
 
 Result<Follower::Stamps> Follower::stored(const std::stop_token& stop) {
   KEELSON_TRY(lane_.drain(stop));
+  lane_.forget_left_out();
   listed_ = 0;
   Stamps stamps;
   const Result<> scanned =
@@ -170,6 +178,8 @@ Result<> Follower::copy(const std::stop_token& stop) {
   const std::string position =
       source_ ? KEELSON_TRY(source_->list(kind_.resource, each, stop)) : "";
   KEELSON_TRY(writer.remove(stamps));
+  // Equal contents alone prove nothing: an object may have come and gone.
+  if (!position.empty() && position == position_ && writer.cancel_opening()) opening.reset();
   KEELSON_TRY(writer.flush({.position = position, .ends_list = true}));
   KEELSON_TRY(lane_.drain(stop));
 
@@ -326,9 +336,10 @@ KindState Follower::state() {
   const std::lock_guard lock(mutex_);
   if (caught_up(lane)) current_ = std::max(current_.value_or(Time()), lane.oldest.value_or(now));
   const bool removed = state_ == "removed";
+  const std::string& message = message_.empty() ? lane.left_out : message_;
   return {.progress = {.kind = kind_.resource.name(),
                        .state = lane.error ? "failed" : state_,
-                       .message = lane.error ? lane.error->text() : message_,
+                       .message = lane.error ? lane.error->text() : message,
                        .current = removed ? now : current_,
                        .pending = lane.pending},
           .listed = listed_,

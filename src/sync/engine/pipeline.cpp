@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <keelson/core/log.h>
+#include <keelson/core/text.h>
 
 namespace keelson::sync::engine {
 namespace {
@@ -73,11 +74,14 @@ void Pipeline::write_next(Lane& lane, std::unique_lock<std::mutex>& lock) {
                                            {"error", applied.error().text()}});
   }
   lock.lock();
+  const bool mended =
+      failed_with(applied, Code::invalid) && lane.leave_out_invalid(entry->batch, lock);
   entry->writing = false;
 
   if (!applied) {
     constexpr int most_failures = 1000;
     lane.failures_total_.add();
+    if (mended) return;
     lane.failures_ = std::min(lane.failures_ + 1, most_failures);
     lane.retry_at_ = options_.clock->after(options_.backoff.delay(lane.failures_));
     lane.error_ = applied.error();
@@ -186,10 +190,40 @@ Result<> Lane::drain(const std::stop_token& stop) {
 
 Lane::State Lane::state() const {
   const std::lock_guard lock(pipeline_.mutex_);
-  State state{.written = written_, .held_up = held_up_, .error = error_};
+  State state{.written = written_, .held_up = held_up_, .error = error_, .left_out = left_out_};
   for (const Entry& entry : entries_) state.pending += std::ssize(entry.batch.changes);
   if (!entries_.empty()) state.oldest = entries_.front().read;
   return state;
+}
+
+void Lane::forget_left_out() {
+  const std::lock_guard lock(pipeline_.mutex_);
+  left_out_.clear();
+}
+
+bool Lane::leave_out_invalid(Batch& batch, std::unique_lock<std::mutex>& lock) {
+  lock.unlock();
+  const Store& store = pipeline_.store_;
+  std::vector<Change> kept;
+  std::string why;
+  for (const Change& change : batch.changes) {
+    const Result<> valid = store.check(change);
+    if (valid) {
+      kept.push_back(change);
+      continue;
+    }
+    why = quote(change.key.text()) + " is left out: " + valid.error().text();
+    // An earlier state may be stored, and has to go even if the last one can't be kept.
+    Change bare{change.key, change.uid, change.version, "", true};
+    if (change.removed && store.check(bare)) kept.push_back(std::move(bare));
+  }
+  lock.lock();
+  if (why.empty()) return false;
+  batch.changes = std::move(kept);
+  // It names no object, since readers who are limited to other namespaces see it too.
+  if (batch.gap.empty()) batch.gap = "the store could not take an object";
+  left_out_ = std::move(why);
+  return true;
 }
 
 std::list<Lane::Entry>::iterator Lane::next_entry() {

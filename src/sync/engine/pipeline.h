@@ -57,6 +57,7 @@ class Lane {
     std::optional<Time> oldest;  ///< When the oldest change that is not yet written was read.
     Instant held_up;             ///< When the reader last had to wait for room.
     std::optional<Error> error;  ///< Until a write succeeds again.
+    std::string left_out;        ///< The last object that the store can't take, and why.
   };
 
   Lane(Pipeline& pipeline, Claim claim, Kind kind);
@@ -75,6 +76,8 @@ class Lane {
   [[nodiscard]] Result<> drain(const std::stop_token& stop);
 
   [[nodiscard]] State state() const;
+  /// For a new list, which meets those objects again if they are still there.
+  void forget_left_out();
 
  private:
   friend class Pipeline;
@@ -93,6 +96,9 @@ class Lane {
   /// The entry that a writer may take now, or the end.
   [[nodiscard]] std::list<Entry>::iterator next_entry();
   [[nodiscard]] Result<std::size_t> apply(const Batch& batch, bool again);
+  /// Takes out what the store can never take, and tells whether there was any. It unlocks
+  /// meanwhile.
+  [[nodiscard]] bool leave_out_invalid(Batch& batch, std::unique_lock<std::mutex>& lock);
 
   Pipeline& pipeline_;
   Claim claim_;
@@ -107,6 +113,7 @@ class Lane {
   Instant retry_at_;
   Instant held_up_;
   std::optional<Error> error_;
+  std::string left_out_;
   bool given_up_ = false;
 };
 

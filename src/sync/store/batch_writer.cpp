@@ -358,6 +358,12 @@ class BatchWriter {
 
 }  // namespace
 
+Result<> check_change(const Change& change) {
+  KEELSON_TRY(check_identity(change));
+  if (!change.removed || !change.json.empty()) KEELSON_TRY(read_metadata(change.json));
+  return {};
+}
+
 Result<std::size_t> write_batch(Connection& connection, Texts& texts, std::int64_t kind_id,
                                 const Batch& batch, std::int64_t now) {
   return BatchWriter(connection, texts, kind_id, batch, now).write();

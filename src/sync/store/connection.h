@@ -79,6 +79,10 @@ class Connection {
   /// Whether it is healthy and outside a transaction.
   [[nodiscard]] virtual bool reusable() const = 0;
 
+  /// Fails as a full disk does, if this transaction grows the database into the room that trimming
+  /// needs. Only a database on this machine can tell.
+  virtual Result<> check_room() { return {}; }
+
   /// Runs statements that have no parameters.
   virtual Result<> script(const std::string& statements) = 0;
   /// Runs a statement for each of `rows`, without a round trip for each. It stays prepared.

@@ -112,6 +112,10 @@ Result<> Database::transact(const std::string& begin, const Work& work) {
   if (outcome) outcome = turn.connection->script("COMMIT");
   // If this fails too, the connection is closed, which has the same effect.
   if (!outcome) std::ignore = turn.connection->script("ROLLBACK");
+  // The log then starts over in the room that it has, instead of growing.
+  if (!outcome && outcome.error().reason == disk_full && dialect_ == Dialect::sqlite) {
+    std::ignore = turn.connection->script("PRAGMA wal_checkpoint(PASSIVE)");
+  }
   return outcome;
 }
 

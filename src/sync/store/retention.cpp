@@ -116,13 +116,17 @@ Result<bool> trim_history(Database& database, const Retention& retention, Time n
     return {};
   }));
   if (changes == 0) return false;
-  KEELSON_TRY(database.write("trim", [&](Connection& connection) -> Result<> {
-    KEELSON_TRY(lock_store(connection));
-    const TrimPlan plan = KEELSON_TRY(plan_trim(connection, retention, now, trim_step));
-    changes = plan.changes;
-    return carry_out(connection, plan);
-  }));
-  return changes == trim_step;
+  // A shorter step needs less room.
+  for (std::int64_t step = trim_step;; step /= 10) {
+    const Result<> trimmed = database.write("trim", [&](Connection& connection) -> Result<> {
+      KEELSON_TRY(lock_store(connection));
+      const TrimPlan plan = KEELSON_TRY(plan_trim(connection, retention, now, step));
+      changes = plan.changes;
+      return carry_out(connection, plan);
+    });
+    if (trimmed) return changes == step;
+    if (trimmed.error().reason != disk_full || step < 10) return fail(trimmed.error());
+  }
 }
 
 Result<> delete_kind(Connection& connection, std::int64_t kind_id) {

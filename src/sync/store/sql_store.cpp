@@ -142,10 +142,12 @@ class SqlStore final : public Store {
     KEELSON_TRY(database_->write("write", [&](Connection& connection) -> Result<> {
       const std::int64_t kind_id = KEELSON_TRY(opened_kind(connection, claim, batch.kind));
       effective = KEELSON_TRY(write_batch(connection, texts_, kind_id, batch, now()));
-      return {};
+      return effective > 0 ? connection.check_room() : Result<>();
     }));
     return effective;
   }
+
+  [[nodiscard]] Result<> check(const Change& change) const override { return check_change(change); }
 
   [[nodiscard]] std::size_t max_writers() const override {
     return database_->dialect() == Dialect::sqlite ? 1 : 8;

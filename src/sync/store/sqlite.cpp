@@ -21,9 +21,10 @@ using SqliteHandle = std::unique_ptr<sqlite3, decltype(&sqlite3_close)>;
 using SqliteStatement = std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>;
 
 Failure sqlite_disk_full() {
-  return fail({.code = Code::unavailable,
-               .message = "the disk is full: free some space, and writing goes on",
-               .reason = std::string(disk_full)});
+  return fail(
+      {.code = Code::unavailable,
+       .message = "the disk is full: free some space or keep less history, and writing goes on",
+       .reason = std::string(disk_full)});
 }
 
 // SQLite reports some failures to grow a file as plain I/O errors.
@@ -94,6 +95,22 @@ class SqliteConnection final : public Connection {
   [[nodiscard]] Dialect dialect() const override { return Dialect::sqlite; }
   [[nodiscard]] bool reusable() const override {
     return !single_use_ && sqlite3_get_autocommit(handle_.get()) != 0;
+  }
+
+  // A log that can't be copied into the file is never used again from its start, and then nothing
+  // can be written, not even a deletion.
+  Result<> check_room() override {
+    const std::int64_t pages = KEELSON_TRY(number("PRAGMA page_count", {})).value_or(0);
+    const std::int64_t page_size = KEELSON_TRY(number("PRAGMA page_size", {})).value_or(0);
+    const auto needed = static_cast<std::uint64_t>(pages * page_size);
+    std::error_code unknown;
+    const std::uint64_t size = std::filesystem::file_size(file_, unknown);
+    if (unknown || needed <= size) return {};
+    const std::filesystem::space_info disk = std::filesystem::space(file_, unknown);
+    if (unknown || disk.capacity == 0) return {};
+    const auto spare = std::min<std::uint64_t>(std::uint64_t{32} << 20, disk.capacity / 8);
+    if (disk.available < needed - size + spare) return sqlite_disk_full();
+    return {};
   }
 
   Result<> script(const std::string& statements) override {

@@ -181,6 +181,44 @@ TEST_F(SyncCommand, a_recheck_on_demand_repairs_rows_that_were_tampered_with) {
               HasSubstr(R"(keelson_sync_repairs_total{cluster="a",kind="configmaps"} 3)"));
 }
 
+TEST_F(SyncCommand, a_database_that_is_down_at_the_start_is_awaited_except_by_once) {
+  PostgresServer& server = PostgresServer::shared();
+  url = server.url();
+  put("x");
+  server.stop();
+  const Process mirror = start();
+  EXPECT_EQ(copy().status.code, 1);
+  EXPECT_TRUE(eventually([&] { return log().find("waiting for the store") != std::string::npos; }));
+  server.resume();
+  EXPECT_TRUE(comes_to_equal());
+}
+
+TEST_F(SyncCommand, an_object_that_the_store_cannot_take_is_named_and_holds_up_no_other) {
+  const std::string kind = "roles.rbac.authorization.k8s.io";
+  const auto role = [&](const std::string& name) {
+    kubectl({"create", "role", name, "--verb=get", "--resource=pods"});
+  };
+  const std::string too_long(3000, 'x');
+  Process mirror = start({"--resources=roles"});
+  ASSERT_TRUE(comes_to_watch(kind));
+  role(too_long);
+  role("next");
+  ASSERT_TRUE(eventually([&] { return mirrored(kind).contains("next"); }));
+  EXPECT_EQ(gaps().size(), 1);
+  EXPECT_TRUE(eventually([&] {
+    return testing::Value(run({"status"}).out, ContainsRegex("watching .*xxx.* is left out"));
+  }));
+  mirror.stop(1min);
+
+  role("last");
+  const Output partial = copy({"--resources=roles"});
+  EXPECT_EQ(partial.status.code, 1);
+  EXPECT_THAT(partial.err, HasSubstr("is left out"));
+  EXPECT_EQ(mirrored(kind).size(), 2);
+  kubectl({"delete", "role", too_long});
+  EXPECT_TRUE(copy({"--resources=roles"}).status.ok());
+}
+
 TEST_F(SyncCommand, a_cluster_that_is_removed_stays_removed) {
   put("x");
   const Process mirror = start();

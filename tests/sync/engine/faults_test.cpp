@@ -1,10 +1,12 @@
 #include <csignal>
+#include <filesystem>
 #include <random>
 #include <set>
 
 #include <gmock/gmock.h>
 
 #include <keelson/core/file.h>
+#include <keelson/sandbox/programs.h>
 #include <keelson/sync/kubernetes.h>
 
 #include "mirror_fixture.h"
@@ -132,6 +134,46 @@ TEST_P(Faults, the_mirror_ends_equal_and_history_has_each_change_once_or_a_gap) 
   churn(10);
   ASSERT_TRUE(comes_to_equal());
   EXPECT_TRUE(eventually([&] { return std::ranges::includes(told(), made); }));
+}
+
+void compact_etcd(std::string_view revision) {
+  const std::filesystem::path etcd = must(sandbox::find_cluster_program("etcd"));
+  const Output output =
+      must(run_process({.program = etcd.parent_path() / "etcdctl",
+                        .arguments = {"--endpoints=unix://etcd-client:0", "--command-timeout=1m",
+                                      "--dial-timeout=1m", "compact", std::string(revision)},
+                        .inherit_environment = false,
+                        .directory = cluster().directory()}));
+  ASSERT_TRUE(output.status.ok()) << output.err;
+}
+
+// The API server has no cache of events, so their watch is etcd's own.
+TEST_P(Faults, a_compaction_of_etcd_leaves_the_mirror_equal_and_a_gap) {
+  if (on_postgres()) url = PostgresServer::shared().url();
+  const Resource& events = *find_builtin_resource("v1", "Event");
+  const auto note = [&](const std::string& name) {
+    Json event = Json::object({{"apiVersion", "v1"}, {"kind", "Event"}});
+    event["metadata"]["name"] = name;
+    event["involvedObject"]["namespace"] = ns();
+    return must(client().api(events, ns()).create(event));
+  };
+  const auto equal = [&] { return mirrored("events") == live(events); };
+  for (const char* name : {"stays", "goes"}) note(name);
+  Process mirror = start({"--resources=events"});
+  ASSERT_TRUE(comes_to_watch("events"));
+  mirror.stop(1min);
+
+  must(client().send(Write::remove(events, {ns(), "goes"})));
+  note("comes");
+  const Object later = put("later");
+  ASSERT_NO_FATAL_FAILURE(compact_etcd(later.resource_version()));
+  mirror = start({"--resources=events"});
+  ASSERT_TRUE(eventually(equal));
+  ASSERT_TRUE(eventually([&] { return gaps().size() == 1 && gaps().front().until; }));
+  EXPECT_THAT(gaps().front().reason, testing::HasSubstr("too old"));
+  note("afterwards");
+  ASSERT_TRUE(eventually(equal));
+  EXPECT_EQ(history().size(), 5);
 }
 
 // Lets each batch wait until the test has seen the lag, and after that a little.

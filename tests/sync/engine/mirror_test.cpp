@@ -227,6 +227,24 @@ TEST_F(Mirroring, once_copies_what_it_can_names_what_it_cannot_and_trims) {
   EXPECT_GE(store.trims, 3);
 }
 
+TEST_F(Mirroring, a_second_copy_marks_a_gap_unless_the_source_has_stood_still) {
+  const auto copy = [&] {
+    MirrorOptions options = hasty();
+    options.once = true;
+    Mirror mirror(store, options);
+    mirror.add("a", {source});
+    EXPECT_TRUE(mirror.run({}));
+  };
+  source->put("x");
+  copy();
+  copy();
+  EXPECT_THAT(store.shelf().gaps, IsEmpty());
+  source->put("brief");
+  source->erase("brief");
+  copy();
+  EXPECT_EQ(store.shelf().gaps.size(), 1);
+}
+
 TEST_F(Mirroring, a_writer_that_loses_its_claim_stops) {
   store.before_apply = [](const Batch&) -> Result<> { return fail(Code::conflict, "fenced"); };
   Mirror mirror(store, hasty());

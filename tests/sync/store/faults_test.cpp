@@ -74,6 +74,30 @@ TEST(SqliteStore, a_file_that_was_closed_cleanly_can_be_read_on_a_full_disk) {
   EXPECT_EQ(must(reader->catalog()).clusters.size(), 2);
 }
 
+TEST(SqliteStore, a_mirror_that_has_filled_its_disk_can_be_restarted_and_trimmed_to_go_on) {
+  const auto disk = test::SmallDisk::make(std::size_t{8} << 20);
+  const std::string url = "sqlite:" + disk->path() + "/mirror.db";
+  auto store = must(open_store(url));
+  Claim claim = must(store->claim("east", "first"));
+  must(store->open_kind(claim, kind_named("pods")));
+  int version = 0;
+  const auto write = [&] {
+    const Batch batch{"pods",
+                      {put("a/web", ++version, R"({"data":")" + random_suffix(20'000) + R"("})")}};
+    return store->apply(claim, batch) || store->apply(claim, batch);
+  };
+  while (write()) ASSERT_LT(version, 1000);
+  const int filled = version;
+  ASSERT_GT(filled, 20);
+
+  // The old one stays open, since a process that is killed doesn't tidy up its log.
+  const auto old = std::exchange(store, must(open_store(url)));
+  claim = must(store->claim("east", "second"));
+  while (must(store->trim({.bytes = 100'000}))) {
+  }
+  while (version < filled * 3 / 2) ASSERT_TRUE(write());
+}
+
 TEST(PostgresStore, a_crash_of_the_server_is_survived) {
   test::PostgresServer& server = test::PostgresServer::shared();
   const std::string url = server.url();
