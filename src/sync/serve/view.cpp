@@ -183,8 +183,15 @@ Result<std::vector<Gap>> View::gaps(const Words& kinds) const {
 }
 
 Json View::object_of(const Record& record, std::string_view json) const {
+  Result<Json> parsed = Json::parse(json);
+  Json object;
+  if (parsed) {
+    object = *std::move(parsed);
+  } else if (!json.empty()) {
+    // One such object must neither fail a whole list nor pass for an empty one.
+    object["metadata"]["annotations"]["keelson.dev/not-shown"] = parsed.error().message;
+  }
   // A source need not be Kubernetes, and clients need these fields.
-  Json object = Json::parse(json).value_or(Json());
   if (const Kind* found = kind(record.kind)) {
     if (!object.contains("apiVersion")) object["apiVersion"] = found->resource.api_version();
     if (!object.contains("kind")) object["kind"] = found->resource.kind;

@@ -65,6 +65,13 @@ TEST_P(QueryCommand, a_time_before_a_cluster_joined_the_mirror_is_in_doubt) {
   EXPECT_THAT(output.err, testing::Not(HasSubstr("of prod")));
 }
 
+TEST_P(QueryCommand, an_object_that_is_nested_too_deeply_to_show_says_so) {
+  const std::string json = R"({"spec":)" + std::string(300, '[') + std::string(300, ']') + "}";
+  must(store->apply(claims["prod"],
+                    {.kind = "pods", .changes = {{{"shop", "deep"}, "", "", json}}}));
+  EXPECT_THAT(query({"pods", "deep", "-o", "yaml"}).out, HasSubstr("keelson.dev/not-shown"));
+}
+
 TEST_P(QueryCommand, history_has_diffs_deletions_and_gaps_in_order) {
   const Output output = query({"pods", "-l", "app=web", "--cluster", "prod", "--history"});
   EXPECT_THAT(output.out,
