@@ -140,7 +140,14 @@ class Batch {
     while (auto completion = requests_.next({}, Instant())) {
       conclude(completion->tag, std::move(completion->response));
     }
-    for (const auto& [index, item] : active_) items_.done(index, item.attempts.failure(error));
+    std::set<std::size_t> waiting;
+    for (const auto& [when, index] : retries_) waiting.insert(index);
+    for (auto& [index, item] : active_) {
+      // One that is in flight may yet arrive, so observers must hear of it.
+      Result<net::Response> abandoned = fail(error);
+      if (!waiting.contains(index)) item.attempts.conclude(abandoned);
+      items_.done(index, item.attempts.failure(error));
+    }
     for (; next_ < count_; ++next_) {
       const Result<Operation> operation = items_.make(next_);
       skip(next_, operation ? error.during(operation->text) : operation.error());
