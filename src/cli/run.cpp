@@ -1,6 +1,7 @@
 #include <memory>
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <keelson/rollout/controller.h>
 
@@ -33,6 +34,11 @@ Result<> run_controllers(const Context& context, const RunFlags& flags) {
     return usage_error("--lease-duration must be from 1s to 1h");
   }
 
+#ifdef M_ARENA_MAX
+  // Facts are made on one thread and dropped on another. With a heap for each thread, the holes
+  // that this leaves double the memory.
+  mallopt(M_ARENA_MAX, 2);
+#endif
   const Client client = KEELSON_TRY(Client::from_environment(context.config));
   KEELSON_TRY(rollout::check_installed(client, context.stop));
   ManagerOptions options{.ns = context.config.ns, .address = flags.address};

@@ -35,6 +35,7 @@ keelson_library(rollout
     knowledge.cpp
     ledger.cpp
     members.cpp
+    memos.cpp
     names.cpp
     new_pod.cpp
     outbox.cpp

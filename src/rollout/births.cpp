@@ -34,7 +34,7 @@ Identity identity_of(const Birth& birth, const Key& root) {
   // Shards that share a template on record may still differ in these.
   const std::string& part = birth.pod_template->part;
   const PodTemplate* current = shard.pod_template.find_part(part);
-  const bool known = current != nullptr && !current->written.is_null();
+  const bool known = current != nullptr && !shard.is_only_on_record();
   identity.details[part] = (known ? current : birth.pod_template)->details;
   return identity;
 }

@@ -46,7 +46,9 @@ Result<> maintain_claims(Pass& pass, const Survey& survey, const Templates& temp
     for (const Shared<ClaimFacts>& claim : pass.memory.knowledge.claims(shard.spec->set_name)) {
       present.insert(claim->key.name);
       pass.memory.claims_found.erase(claim->key.name);
-      if (claim->terminating || claim->set_uid == (owned ? shard.set->uid : "")) continue;
+      if (claim->terminating || shard.spec->is_only_on_record() ||
+          claim->set_uid == (owned ? shard.set->uid : ""))
+        continue;
       batch.add(Errand::claims, writes::own_claim(*shard.set, *claim, owned), claim.get());
     }
 

@@ -15,9 +15,11 @@ constexpr std::chrono::seconds longest_retry{10};
 // Groups and lone sets share one queue, so a key's name starts with its kind.
 Key key_of(const Target& target) { return {target.key.ns, target.text()}; }
 
+// Also notes that its shard needs another look.
 std::vector<Key> root_of_member(const Feeds& feeds, const Object& pod_or_worker) {
   const std::string_view set = pod_or_worker.label(set_label).value_or("");
   if (set.empty()) return {};
+  feeds.touches.touch(set_family(pod_or_worker));
   return {key_of(feeds.root_of({std::string(pod_or_worker.ns()), std::string(set)}))};
 }
 
@@ -88,7 +90,11 @@ void add_planner(Manager& manager, const Services& services) {
       .watches(
           feeds->workers.cache(),
           [feeds](const Object& worker) { return root_of_member(*feeds, worker); },
-          concerns_planner)
+          [feeds](const Object& before, const Object& after) {
+            // Its set's next pass must not write on an earlier state of it.
+            if (after && owner_family(after).empty()) feeds->touches.touch(set_family(after));
+            return concerns_planner(before, after);
+          })
       .watches(feeds->pods.cache(), [feeds](const Pod& pod) { return root_of_member(*feeds, pod); })
       .watches(feeds->claims.cache(),
                [feeds](const Object& claim) { return root_of_member(*feeds, claim); })

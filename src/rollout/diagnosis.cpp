@@ -13,7 +13,8 @@ std::optional<Deadline> deadline_of(const PodFacts& pod, const RecoveryPolicy& p
   }
   const bool resized = !pod.restart || pod.restart->resize == Resize::done;
   const bool runs = pod.running && resized;
-  if (runs && pod.containers_ready && healthy) return std::nullopt;
+  // An open pod's `since` is when it became ready. Its time starts once its gate is closed.
+  if (runs && pod.containers_ready && (healthy || pod.stage == Stage::open)) return std::nullopt;
   if (policy.to_be_ready && (runs || *policy.to_be_ready < policy.to_run)) {
     return Deadline{BadReason::not_ready, pod.since + *policy.to_be_ready + slack,
                     "was not ready within workerReadyTimeout"};

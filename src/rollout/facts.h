@@ -100,7 +100,7 @@ struct PodFacts : Stamp {
   bool pinned = false;     ///< It tolerates a cordon.
   bool backup = false;     ///< By its label.
   bool foreseen = false;   ///< This is how it will be once a write that is under way has landed.
-  Instant arrived;         ///< On the system's clock.
+  Instant arrived;         ///< On the system's clock, if it came as an event.
   Time created;
   Time since;  ///< When it last became ready or unready, or was updated.
   int deletion_cost = 0;

@@ -132,9 +132,13 @@ Result<> Knowledge::refresh(const Client& client, std::stop_token stop) {
 void Knowledge::note(const Object& object) {
   const std::string_view kind = object.kind();
   if (kind == "Pod") {
-    pods_.note(PodFacts::of(core::v1::Pod(object)));
+    PodFacts facts = PodFacts::of(core::v1::Pod(object));
+    facts.arrived = {};
+    pods_.note(std::move(facts));
+    feeds_->touches.touch(set_family(object));
   } else if (kind == worker_nodes().kind) {
     workers_.note(WorkerFacts::of(object));
+    feeds_->touches.touch(set_family(object));
   } else if (kind == "PersistentVolumeClaim") {
     claims_.note(ClaimFacts::of(object));
   } else if (kind == "ControllerRevision") {
@@ -144,6 +148,11 @@ void Knowledge::note(const Object& object) {
   } else if (kind == rolling_sets().kind) {
     sets_.note(Document::of(object));
   }
+}
+
+void Knowledge::note_gone(Shared<WorkerFacts> worker) {
+  feeds_->touches.touch(worker->family);
+  workers_.note_gone(std::move(worker));
 }
 
 void Knowledge::note_ledger(const Object& root) {

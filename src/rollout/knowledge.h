@@ -10,6 +10,7 @@
 
 #include "facts.h"
 #include "feed.h"
+#include "touches.h"
 
 namespace keelson::rollout {
 
@@ -26,6 +27,7 @@ struct Feeds {
   Cache<core::v1::Node>& nodes;
   Index troubled_nodes;  ///< They are filed under `unreachable` and `cordoned`.
   Index long_set_names;  ///< By the `label_value` of a name that is too long for a label.
+  mutable Touches touches;
 
   /// The set that has this `set_label`, or null.
   [[nodiscard]] Shared<Document> labelled_set(std::string_view ns, std::string_view label) const;
@@ -60,7 +62,7 @@ class Knowledge {
   /// The same for our own write of the ledger.
   void note_ledger(const Object& root);
   void note_gone(Shared<Document> set) { sets_.note_gone(std::move(set)); }
-  void note_gone(Shared<WorkerFacts> worker) { workers_.note_gone(std::move(worker)); }
+  void note_gone(Shared<WorkerFacts> worker);
   void note_gone(Shared<RevisionFacts> revision) { revisions_.note_gone(std::move(revision)); }
 
   /// A write has shown that this state is past. An event is on its way, so don't try again.

@@ -22,8 +22,11 @@ class RosterMaker {
         templates_(templates),
         pod_of_(holdings.workers.size()),
         taken_(holdings.workers.size()) {
+    owners_.reserve(holdings.pods.size());
     for (const Shared<PodFacts>& pod : holdings.pods) {
-      if (const std::size_t place = owner_of(*pod); place < pod_of_.size()) pod_of_[place] = &pod;
+      const std::size_t place = owner_of(*pod, owners_.empty() ? 0 : owners_.back() + 1);
+      owners_.push_back(place);
+      if (place < pod_of_.size()) pod_of_[place] = &pod;
     }
     roster_.members.reserve(holdings.pods.size());
   }
@@ -45,14 +48,18 @@ class RosterMaker {
     }
     if (std::ranges::all_of(parts, &Part::alive)) return;
     for (const std::size_t place : places) taken_[place] = true;
-    roster_.members.push_back({parts.front(), {parts.begin() + 1, parts.end()}, &intent,
-                               intent.template_id, intent.ordinal});
+    roster_.members.push_back({parts.front(),
+                               {parts.begin() + 1, parts.end()},
+                               &intent,
+                               intent.template_id,
+                               intent.ordinal});
   }
 
   Roster finish() && {
     std::unordered_map<std::string_view, std::size_t> gangs;
-    for (const Shared<PodFacts>& pod : holdings_.pods) {
-      const std::size_t place = owner_of(*pod);
+    for (std::size_t index = 0; index < owners_.size(); ++index) {
+      const Shared<PodFacts>& pod = holdings_.pods[index];
+      const std::size_t place = owners_[index];
       if (pod->owner_uid.empty() || (place < taken_.size() && taken_[place])) continue;
       Part part{pod, place < taken_.size() ? holdings_.workers[place] : nullptr};
       if (!pod->gang.empty()) {
@@ -81,7 +88,11 @@ class RosterMaker {
            !worker.terminating;
   }
 
-  [[nodiscard]] std::size_t owner_of(const PodFacts& pod) const {
+  [[nodiscard]] std::size_t owner_of(const PodFacts& pod, std::size_t likely) const {
+    // Pods sort as their workers do.
+    if (likely < pod_of_.size() && holdings_.workers[likely]->uid == pod.owner_uid) {
+      return usable(likely) ? likely : pod_of_.size();
+    }
     // Until the cache catches up, two workers may have one name.
     for (std::size_t place = place_of(holdings_, pod.worker);
          place < pod_of_.size() && holdings_.workers[place]->key.name == pod.worker; ++place) {
@@ -110,6 +121,7 @@ class RosterMaker {
   const Holdings& holdings_;
   const Templates& templates_;
   std::vector<const Shared<PodFacts>*> pod_of_;
+  std::vector<std::size_t> owners_;  // For each pod.
   std::vector<bool> taken_;
   Roster roster_;
 };

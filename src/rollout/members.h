@@ -18,6 +18,7 @@ struct Holdings {
   Shared<Document> set;  ///< Null while it is missing or being deleted.
   std::vector<Shared<WorkerFacts>> workers;
   std::vector<Shared<PodFacts>> pods;
+  bool recalled = false;  ///< They are those that the last pass had.
 };
 
 using Templates = std::map<std::string, const PodTemplate*, std::less<>>;  ///< By ID.
@@ -25,8 +26,9 @@ using Templates = std::map<std::string, const PodTemplate*, std::less<>>;  ///< 
 struct Part {
   Shared<PodFacts> pod;        ///< Null if there is none yet, or no longer.
   Shared<WorkerFacts> worker;  ///< The same.
-  bool healthy = true;         ///< It has no HTTP checker, or passes.
-  bool dead = false;           ///< By its HTTP checker.
+  // By its HTTP checker.
+  bool failing = false;
+  bool dead = false;
 
   /// Whether its pod exists and can still serve.
   [[nodiscard]] bool alive() const {

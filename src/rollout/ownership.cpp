@@ -59,7 +59,7 @@ Result<bool> may_adopt(const Pass& pass, const Resource& resource, const Stamp& 
 
 }  // namespace
 
-std::vector<Holdings> gather(Pass& pass, const Spec& spec) {
+std::vector<Holdings> gather(Pass& pass, const Spec& spec, Memos* memos) {
   const SetsByName sets = sets_by_name(pass);
   std::vector<Holdings> all;
   all.reserve(spec.shards.size());
@@ -69,6 +69,13 @@ std::vector<Holdings> gather(Pass& pass, const Spec& spec) {
     if (set != sets.end() && !set->second->terminating &&
         (set->second == pass.root || set->second->owner_uid == pass.root->uid)) {
       holdings.set = set->second;
+    }
+    if (memos != nullptr) {
+      const auto touches = pass.feeds.touches.count(family_of(pass.target.key.ns, shard.set_name));
+      if (auto recalled = memos->recall(all.size() - 1, touches, holdings.set)) {
+        holdings = std::move(*recalled);
+        continue;
+      }
     }
     holdings.workers = pass.memory.knowledge.workers(shard.set_name);
     holdings.pods = pass.memory.knowledge.pods(shard.set_name);
@@ -103,6 +110,7 @@ Result<bool> adopt_workers(Pass& pass, const std::vector<Holdings>& holdings) {
   Batch batch(pass, {Errand::adopt});
   bool any = false;
   for (const Holdings& shard : holdings) {
+    if (shard.recalled) continue;
     bool confirmed = false;
     for (const Shared<WorkerFacts>& worker : shard.workers) {
       if (!shard.set || !worker->ours || !worker->owner_uid.empty() || worker->terminating)

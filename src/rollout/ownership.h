@@ -9,8 +9,8 @@
 
 namespace keelson::rollout {
 
-/// The objects of each shard of `spec`.
-std::vector<Holdings> gather(Pass& pass, const Spec& spec);
+/// The objects of each shard of `spec`, from `memos` where they haven't changed.
+std::vector<Holdings> gather(Pass& pass, const Spec& spec, Memos* memos = nullptr);
 
 /// Creates, adopts and updates a group's sets.
 Result<> maintain_sets(Pass& pass);

@@ -14,6 +14,7 @@
 #include "data/prober.h"
 #include "knowledge.h"
 #include "ledger.h"
+#include "memos.h"
 #include "outbox.h"
 #include "reactions.h"
 #include "spec.h"
@@ -53,6 +54,7 @@ struct Memory {
   Spec spec;
 
   Timers timers;
+  Memos memos;
   Checkups checkups;
   CheckPlans check_plans;
   std::set<std::string> fixed_pods;

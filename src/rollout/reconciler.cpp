@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <keelson/core/hash.h>
+
 #include "claims.h"
 #include "ownership.h"
 #include "plan/planner.h"
@@ -20,7 +22,7 @@ constexpr std::chrono::minutes knowledge_lifetime{2};
 // A pass reads every pod of its group. In a stream of events, resting between passes lets one serve
 // many, which bounds their share of a core.
 constexpr int rest_factor = 10;
-constexpr std::chrono::milliseconds longest_rest{15};
+constexpr std::chrono::milliseconds longest_rest{20};
 
 struct Preparation {
   std::optional<Obstacle> obstacle;
@@ -44,10 +46,8 @@ Result<Preparation> prepare(Pass& pass, EventRecorder& events) {
   return Preparation{};
 }
 
-Surroundings surroundings_of(Pass& pass, const Routing& routing,
-                             const std::vector<Shared<RevisionFacts>>& revisions) {
-  Surroundings around{.fixed_pods = pass.memory.fixed_pods,
-                      .routes = routing.in(pass.target.key.ns)};
+Surroundings surroundings_of(Pass& pass, const std::vector<Shared<RevisionFacts>>& revisions) {
+  Surroundings around{.fixed_pods = pass.memory.fixed_pods};
   around.health = [&memory = pass.memory](const ShardSpec& shard, const PodFacts& pod,
                                           bool applied) -> std::optional<Health> {
     const Shared<CheckPlan>& check = memory.check_plans.find(shard, pod.template_id, pod.part);
@@ -64,6 +64,17 @@ Surroundings surroundings_of(Pass& pass, const Routing& routing,
     around.cordoned_nodes.insert(std::move(node.name));
   }
   return around;
+}
+
+// All that the survey of one shard takes from outside it.
+std::uint64_t grounds_of(const Pass& pass, const Spec& spec, const Surroundings& around) {
+  std::string text =
+      fmt::format("{} {} {} {} {}|{}|{}", pass.root->generation, spec.paused, spec.shards.size(),
+                  &spec == &pass.memory.spec, fmt::join(around.unreachable_nodes, " "),
+                  fmt::join(around.cordoned_nodes, " "), fmt::join(around.fixed_pods, " "));
+  for (const ShardSpec& shard : spec.shards) text.append(shard.key).append(shard.pod_template.id);
+  for (const auto& [id, known] : around.templates) text += id;
+  return hash64(text);
 }
 
 // Brings the ledger's headway up to date, and says whether there has been none for too long.
@@ -97,6 +108,48 @@ Result<> tidy_up(Pass& pass, const Survey& found) {
   return prune_records(pass, std::move(in_use));
 }
 
+// What a survey was made under.
+struct Setting {
+  const Spec& spec;
+  const std::optional<Obstacle>& obstacle;
+  std::size_t removed_shards;
+  const Surroundings& around;
+  const std::vector<Shared<RevisionFacts>>& revisions;
+};
+
+Result<> act(Pass& pass, const Services& services, EventRecorder& events, const Setting& setting,
+             Survey& found) {
+  Memory& memory = pass.memory;
+  const Plan decided = plan(found.group);
+  Steps steps(pass, found, setting.around);
+  KEELSON_TRY(steps.announce(decided));
+
+  Findings findings{.target = pass.target,
+                    .spec = setting.spec,
+                    .survey = found,
+                    .plan = decided,
+                    .obstacle = setting.obstacle,
+                    .paused = memory.spec.paused,
+                    .removed_shards = setting.removed_shards,
+                    .now = memory.timers.wall()};
+  if (!memory.refusals.empty()) findings.refused = memory.refusals.begin()->second.error.message;
+  for (std::size_t index = 0; index < found.shards.size(); ++index) {
+    findings.shards.push_back(memory.memos.report(found, decided, index));
+  }
+  findings.overdue = is_overdue(pass, findings, found.ledger);
+  const bool complete = std::ranges::all_of(findings.current_shards(), &ShardReport::complete);
+  services.metrics->saw_progress(pass.target, *pass.root, setting.revisions,
+                                 complete && !setting.obstacle);
+
+  if (!KEELSON_TRY(report_root(pass, findings, steps, events))) return {};
+  KEELSON_TRY(steps.take());
+  KEELSON_TRY(report_shards(pass, findings));
+
+  if (setting.spec.paused || !complete || memory.recording) return {};
+  memory.fixed_pods.clear();
+  return tidy_up(pass, found);
+}
+
 Result<> run(Pass& pass, const Services& services, EventRecorder& events) {
   Memory& memory = pass.memory;
   const auto [obstacle, interrupted] = KEELSON_TRY(prepare(pass, events));
@@ -106,43 +159,22 @@ Result<> run(Pass& pass, const Services& services, EventRecorder& events) {
   if (obstacle) amended = last_usable_spec(pass);
   if (!removed.empty()) amended = with_retiring_shards(pass, removed);
   const Spec& spec = amended ? *amended : memory.spec;
+  const auto revisions = memory.knowledge.revisions(*pass.root);
+  Surroundings around = surroundings_of(pass, revisions);
   memory.reactions.begin();
-  const std::vector<Holdings> holdings = gather(pass, spec);
+  memory.memos.begin(spec, grounds_of(pass, spec, around), memory.timers);
+  std::vector<Holdings> holdings = gather(pass, spec, &memory.memos);
   if (KEELSON_TRY(adopt_workers(pass, holdings))) return {};
 
-  const auto revisions = memory.knowledge.revisions(*pass.root);
-  const Surroundings around = surroundings_of(pass, services.routing, revisions);
+  around.routes = services.routing.in(pass.target.key.ns);
   memory.check_plans.update(*pass.root, spec, revisions);
   memory.checkups.begin();
-  Survey found = survey(spec, pass.stored, holdings, around, memory.timers);
+  Survey found = survey(spec, pass.stored, holdings, around, memory.timers, memory.memos.shards());
   memory.checkups.end();
-  const Plan decided = plan(found.group);
-  Steps steps(pass, found, around);
-  KEELSON_TRY(steps.announce(decided));
-
-  Findings findings{.target = pass.target,
-                    .spec = spec,
-                    .survey = found,
-                    .plan = decided,
-                    .obstacle = obstacle,
-                    .paused = memory.spec.paused,
-                    .removed_shards = removed.size(),
-                    .now = memory.timers.wall()};
-  if (!memory.refusals.empty()) findings.refused = memory.refusals.begin()->second.error.message;
-  for (std::size_t index = 0; index < found.shards.size(); ++index) {
-    findings.shards.push_back(ShardReport::of(found, decided, index));
-  }
-  findings.overdue = is_overdue(pass, findings, found.ledger);
-  const bool complete = std::ranges::all_of(findings.current_shards(), &ShardReport::complete);
-  services.metrics->saw_progress(pass.target, *pass.root, revisions, complete && !obstacle);
-
-  if (!KEELSON_TRY(report_root(pass, findings, steps, events))) return {};
-  KEELSON_TRY(steps.take());
-  KEELSON_TRY(report_shards(pass, findings));
-
-  if (spec.paused || !complete || memory.recording) return {};
-  memory.fixed_pods.clear();
-  return tidy_up(pass, found);
+  KEELSON_TRY(
+      act(pass, services, events, {spec, obstacle, removed.size(), around, revisions}, found));
+  memory.memos.keep(std::move(holdings), std::move(found));
+  return {};
 }
 
 }  // namespace
@@ -157,8 +189,7 @@ Reconciler::Reconciler(Manager& manager, Services services, std::function<void(c
           "keelson_rollout_reaction_seconds",
           "From the arrival of a pod's event until the resulting request is sent.", {},
           {0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.04, 0.05, 0.075, 0.1, 0.15, 0.25, 0.5, 1, 2.5,
-           10})) {
-  }
+           10})) {}
 
 Result<Next> Reconciler::reconcile(const Target& target, std::stop_token stop) {
   Result<Next> next = attempt(target, stop, false);
@@ -168,6 +199,7 @@ Result<Next> Reconciler::reconcile(const Target& target, std::stop_token stop) {
   Memory& memory = memory_of(target);
   if (!memory.outbox.idle()) return Next::done();
   memory.last_learned = manager_.clock().now();
+  memory.memos.forget();
   const Result<> read = memory.knowledge.refresh(manager_.client(), stop);
   if (failed_with(read, Code::not_found)) return Next::done();
   KEELSON_TRY(read);
@@ -185,6 +217,7 @@ Result<Next> Reconciler::attempt(const Target& target, const std::stop_token& st
       memory.outbox.idle()) {
     memory.knowledge = Knowledge(feeds_, target);
     memory.last_learned.reset();
+    memory.memos.forget();
   }
 
   Shared<Document> root = memory.knowledge.root();

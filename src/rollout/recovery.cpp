@@ -129,7 +129,7 @@ class Judge {
     // If no replica of its version has come up while others have, another pod would fare no better.
     const bool suspect_version =
         !proven_.empty() && !proven_.contains(replica.form) && pod.stage == Stage::starting;
-    const auto deadline = deadline_of(pod, policy_, part.healthy);
+    const auto deadline = deadline_of(pod, policy_, !part.failing);
     if (deadline && !suspect_version && timers_.reached(deadline->time)) {
       return {Kind::broken, std::string(deadline->why), pod.node.empty()};
     }
@@ -148,7 +148,7 @@ class Judge {
     const Restart& restart = *pod.restart;
     if (replica.fixed && (restart.resize == Resize::unsent || !pod.gang.empty())) return false;
     if (restart.resize != Resize::deferred) return restart.resize != Resize::infeasible;
-    return !timers_.reached(restart.began.value_or(Time()) + resize_patience);
+    return !timers_.reached(restart.deferred_since + resize_patience);
   }
 
   void pair_backups(const std::vector<Ailment>& ailments) {
@@ -186,8 +186,11 @@ class Judge {
     Replica& backup = replicas_[new_index];
     const Member& heir = found_.members[new_index];
     const bool failed = ailments[new_index].kind != Kind::none;
+    // One that only gives its original another ordinal is wanted whatever that one's health.
+    const int ordinal = found_.members[old_index].ordinal;
+    const bool renumbers = heir.ordinal != ordinal && heir.ordinal < found_.size;
     const bool recovered = original.available && ailments[old_index].kind == Kind::none &&
-                           !backup.available && heir.ordinal == found_.members[old_index].ordinal;
+                           !backup.available && !renumbers;
     if (recovered || (failed && original.ready)) {
       backup.fate = Fate::dropped;
       return;
@@ -244,7 +247,9 @@ class Judge {
     // Only now are old entries dropped, so that time alone causes no write.
     const Time now = std::chrono::floor<std::chrono::seconds>(timers_.wall());
     const Time horizon = now - std::max<Duration>(policy_.window, node_avoided_for);
-    std::erase_if(entries_, [&](const Ledger::Recovery& entry) { return entry.time < horizon; });
+    for (auto* entries : {&entries_, &survey_.ledger.recoveries}) {
+      std::erase_if(*entries, [&](const Ledger::Recovery& entry) { return entry.time < horizon; });
+    }
     if (entries_.size() + survey_.ledger.recoveries.size() >= Ledger::max_intents) {
       timers_.wake_in(node_avoided_for);
       return "too many replicas have been replaced lately";

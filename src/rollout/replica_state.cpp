@@ -36,15 +36,15 @@ ReplicaReader::ReplicaReader(ShardSurvey& shard, const Timing& timing, const Sur
   // `online` speaks for the newest template. An older one stays as its pods have it.
   std::map<std::string_view, bool> online;
   for (const Shared<PodFacts>& pod : shard.holdings->pods) {
-    if (pod->template_id == newest_.id) continue;
+    if (pod->template_id == newest_.id && !shard.spec->is_only_on_record()) continue;
     bool& is = online.try_emplace(pod->template_id, shard.spec->conduct.online).first->second;
     if (pod->stage == Stage::open) is = pod->gate != Gate::offline;
   }
   for (const auto& [id, is] : online) {
-    others_online_ = others_online_ || is;
+    others_online_ = others_online_ || (is && id != newest_.id);
     if (!is) shard.offline.emplace(id);
   }
-  if (!shard.spec->conduct.online) shard.offline.insert(newest_.id);
+  if (!shard.spec->conduct.online && !online.contains(newest_.id)) shard.offline.insert(newest_.id);
 }
 
 Replica ReplicaReader::read(Member& member) {
@@ -70,7 +70,8 @@ Replica ReplicaReader::read_part(Part& part, Member& member) {
   const bool applied = pod.stage != Stage::starting || timers_.restarted(pod);
   const auto health = around_.health ? around_.health(*shard_.spec, pod, applied) : std::nullopt;
   if (health) {
-    part.healthy = pod.stage == Stage::open ? !health->fails() : health->passes();
+    shard_.checked = true;
+    part.failing = health->fails() || !health->problem.empty();
     part.dead = health->state == Health::State::dead;
     // Once its containers are back, it must prove again that it has its data.
     replica.unfit = health->fails() || !pod.containers_ready;
@@ -79,8 +80,8 @@ Replica ReplicaReader::read_part(Part& part, Member& member) {
   }
   if (pod.stage != Stage::open) {
     read_closed(pod, applied, replica, member);
-    replica.can_open = replica.can_open && part.healthy;
-    if (applied && pod.containers_ready && !part.healthy) {
+    if (health && !health->passes()) replica.can_open = false;
+    if (health && !health->passes() && applied && pod.containers_ready) {
       member.activity = pod.stage == Stage::starting ? "not acknowledged" : "unhealthy";
     }
     return replica;
@@ -88,7 +89,7 @@ Replica ReplicaReader::read_part(Part& part, Member& member) {
 
   const bool is_newest = pod.template_id == newest_.id;
   const bool offline = pod.gate == Gate::offline;
-  if (is_newest && offline == shard_.spec->conduct.online) {
+  if (is_newest && offline == shard_.spec->conduct.online && !shard_.spec->is_only_on_record()) {
     shard_.chores.push_back({offline ? Chore::Kind::publish : Chore::Kind::unpublish, part.pod});
   }
   // Replicas that are kept out of routing are no substitute for those that are in it.
@@ -166,8 +167,7 @@ Replica ReplicaReader::read_gang(Member& gang) {
 }
 
 bool ReplicaReader::check_details(const Shared<PodFacts>& pod, const Json& gang_info) {
-  // The spec of a shard that is only on record has no details to compare with.
-  const bool follows = pod->template_id == newest_.id && !newest_.written.is_null();
+  const bool follows = pod->template_id == newest_.id && !shard_.spec->is_only_on_record();
   if (pod->part.empty()) {
     if (!follows || pod->details == details_) return true;
     shard_.chores.push_back({Chore::Kind::details, pod, {}, newest_.details});

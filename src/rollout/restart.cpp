@@ -62,7 +62,8 @@ bool has_amounts(const Json& containers, const Json& wanted, bool rounded) {
 bool lowers_memory_limit(const Json& containers, const Json& wanted) {
   return std::ranges::any_of(containers.items(), [&](const Json& container) {
     const auto is = Quantity::from_json(container["resources"]["limits"]["memory"]);
-    const auto will = Quantity::from_json(wanted[container["name"].string_or()]["limits"]["memory"]);
+    const auto will =
+        Quantity::from_json(wanted[container["name"].string_or()]["limits"]["memory"]);
     return is && will && *will < *is;
   });
 }
@@ -122,6 +123,10 @@ Restart Restart::of(const core::v1::Pod& pod) {
   if (!restart.resources.empty()) {
     const Json json = pod.json().value_or(Json());
     restart.resize = resize_of(json, restart.resources);
+    for (const auto condition : pod.status().conditions()) {
+      if (condition.type() != "PodResizePending") continue;
+      restart.deferred_since = condition.last_transition_time().value_or(Time());
+    }
     restart.lowers_memory = lowers_memory_limit(json["spec"]["containers"], restart.resources);
   }
   return restart;

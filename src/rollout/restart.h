@@ -50,6 +50,7 @@ struct Restart {
   std::chrono::seconds grace{30};
   Json resources;  ///< What the update asks for: by container, its `requests` and `limits`.
   Resize resize = Resize::done;
+  Time deferred_since;
   bool lowers_memory = false;  ///< Some limit, if the resize is unsent.
 
   static Restart of(const core::v1::Pod& pod);

@@ -45,6 +45,9 @@ struct ShardSpec {
   Json set_metadata;
   Json set_spec;     ///< All but `replicas`.
   std::string hash;  ///< Of both, and of `replicas`.
+
+  /// It is retiring, or the spec can't be used. Its pods and claims then keep what they have.
+  [[nodiscard]] bool is_only_on_record() const { return pod_template.written.is_null(); }
 };
 
 struct Timing {

@@ -16,14 +16,18 @@
 namespace keelson::rollout {
 
 Result<> Steps::announce(const Plan& plan) {
-  for (const ShardSurvey& shard : survey_.shards) {
+  for (std::size_t index = 0; index < survey_.shards.size(); ++index) {
+    const ShardSurvey& shard = survey_.shards[index];
+    for (const Shared<WorkerFacts>& worker : shard.vacant) {
+      KEELSON_TRY(retire(worker, survey_.group.shards[index].has_disks));
+    }
+    if (shard.recalled) continue;
     for (const Member& member : shard.members) {
       member.for_each_part([this](const Part& part) {
         if (!part.pod || !part.worker || !part.pod->terminating) return;
         pass_.memory.departed.insert(part.worker->uid);
       });
     }
-    for (const Shared<WorkerFacts>& worker : shard.vacant) KEELSON_TRY(retire(worker));
   }
   for (const Shared<PodFacts>& pod : survey_.in_doubt) {
     write_to(*pod, Errand::update, writes::fence_pod(*pod));
@@ -35,7 +39,7 @@ Result<> Steps::announce(const Plan& plan) {
   return {};
 }
 
-Result<> Steps::retire(const Shared<WorkerFacts>& worker) {
+Result<> Steps::retire(const Shared<WorkerFacts>& worker, bool has_disk) {
   if (!changes_.allows(Errand::remove, worker.get()) || pass_.memory.recording) return {};
   // A pod that vanished without terminating may only have lost its label, to be looked at in peace.
   Propagation propagation = Propagation::background;
@@ -44,6 +48,11 @@ Result<> Steps::retire(const Shared<WorkerFacts>& worker) {
         pass_.client.get(core::v1::Pod::resource(),
                          {worker->key.ns, pod_name(worker->key.name, worker->uid)}, {}, pass_.stop);
     if (!pod && pod.error().code != Code::not_found) return fail(pod.error());
+    // The worker then reserves the disk. No watch shows when that pod goes.
+    if (pod && has_disk) {
+      pass_.memory.timers.wake_in(std::chrono::seconds(5));
+      return {};
+    }
     if (pod) propagation = Propagation::orphan;
   }
   // Only a ledger that is still the latest proves that nobody is about to give it a pod.
@@ -55,14 +64,18 @@ Result<> Steps::retire(const Shared<WorkerFacts>& worker) {
   return {};
 }
 
+bool Steps::is_busy(const PodFacts& pod) {
+  if (!pass_.memory.outbox.has(pod.uid)) return false;
+  Reactions& reactions = pass_.memory.reactions;
+  reactions.postpone(pod.uid, reactions.causes(pod.uid, std::array{&pod}));
+  return true;
+}
+
 Dispatch* Steps::write_to(const PodFacts& pod, const Purpose& purpose, Write write,
                           Batch::Handler handler) {
-  if (!written_.insert(&pod).second) return nullptr;
-  Reactions& reactions = pass_.memory.reactions;
-  std::vector<Instant> causes = reactions.causes(pod.uid, std::array{&pod});
-  if (pass_.memory.outbox.has(pod.uid)) reactions.postpone(pod.uid, causes);
+  if (is_busy(pod) || !written_.insert(&pod).second) return nullptr;
   Dispatch* sent = changes_.add(purpose, std::move(write), &pod, std::move(handler));
-  if (sent != nullptr) sent->causes = std::move(causes);
+  if (sent != nullptr) sent->causes = pass_.memory.reactions.causes(pod.uid, std::array{&pod});
   return sent;
 }
 
@@ -86,6 +99,7 @@ void Steps::announce(const Step& step) {
   const Gate open = shard.offline.contains(member.template_id) ? Gate::offline : Gate::serving;
   member.for_each_part([&](const Part& part) {
     const PodFacts& pod = *part.pod;
+    if (is_busy(pod)) return;
     if (step.verb == Verb::update) {
       update(pod, shard.forms[step.form]);
     } else if (pod.stage != Stage::open) {
@@ -251,7 +265,10 @@ void Steps::announce_birth(const Step& step) {
 
 Result<> Steps::take() {
   KEELSON_TRY(changes_.post());
-  for (Shared<PodFacts>& pod : closed_) pass_.memory.closing.emplace(pod->family, std::move(pod));
+  for (Shared<PodFacts>& pod : closed_) {
+    pass_.feeds.touches.touch(pod->family);
+    pass_.memory.closing.emplace(pod->family, std::move(pod));
+  }
   KEELSON_TRY(maintain_claims(pass_, survey_, around_.templates));
   return give_birth(pass_, survey_, around_.templates);
 }

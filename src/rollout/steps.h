@@ -37,13 +37,15 @@ class Steps {
   void remove(const Member& member);
   void update(const PodFacts& pod, const std::string& template_id);
   void run(const Chore& chore);
-  Result<> retire(const Shared<WorkerFacts>& worker);
+  Result<> retire(const Shared<WorkerFacts>& worker, bool has_disk);
   /// Adds a write to a pod that the server may refuse for good, which gets the pod replaced.
   void try_in_place(const PodFacts& pod, Write write);
   /// Null if it isn't sent now. A pod gets one write at a time: of two that are conditional on one
   /// state of it, only one could land.
   Dispatch* write_to(const PodFacts& pod, const Purpose& purpose, Write write,
                      Batch::Handler handler = {});
+  /// Whether a write to it has no answer yet.
+  bool is_busy(const PodFacts& pod);
   /// For a step that needs the ledger. False if that is being written already.
   bool can_announce(const ShardSurvey& shard);
 

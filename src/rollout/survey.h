@@ -56,6 +56,17 @@ struct ShardSurvey {
   std::vector<Shared<WorkerFacts>> vacant;  ///< Workers whose pod is gone.
   std::vector<Chore> chores;
   std::set<std::string, std::less<>> offline;  ///< The templates whose pods are not published.
+  bool checked = false;                        ///< Some pod has an HTTP checker.
+  bool recalled = false;                       ///< It is what the last pass found.
+};
+
+/// What is kept of one shard between passes.
+struct ShardMemo {
+  Timers timers;
+  ShardSurvey found;
+  Shard shard;
+  bool lasts = false;          ///< The two stay true for as long as its objects don't change,
+  std::optional<Instant> due;  ///< and until then.
 };
 
 /// Something that a person would want to know, once the ledger that goes with it is written.
@@ -78,8 +89,11 @@ struct Survey {
 /// A shard's N: its set's, unless the group has changed its own number since it wrote that set.
 int size_of(const ShardSpec& shard, const Document* set);
 
-/// `holdings` has an entry for each shard of `spec`. The result refers to these two and to `stored`.
+/// `holdings` has an entry for each shard of `spec`. The result refers to these two and to
+/// `stored`. With `memos`, one for each shard, those whose holdings are recalled may be taken from
+/// there.
 Survey survey(const Spec& spec, const Ledger& stored, const std::vector<Holdings>& holdings,
-              const Surroundings& around, Timers& timers);
+              const Surroundings& around, Timers& timers,
+              const std::vector<ShardMemo*>& memos = {});
 
 }  // namespace keelson::rollout

@@ -17,11 +17,19 @@ bool changes(const Shard& shard) {
          });
 }
 
-int live_on(const Shard& shard, std::size_t form) {
-  return static_cast<int>(std::ranges::count_if(shard.replicas, [form](const Replica& replica) {
-    return replica.form == form && holds_place(replica);
-  }));
-}
+// How many replicas hold a place on each form.
+class Places {
+ public:
+  explicit Places(const Group& group) : first_(group.shards.data()), tally_(group, holds_place) {}
+
+  [[nodiscard]] int on(const Shard& shard, std::size_t form) const {
+    return tally_.count(static_cast<std::size_t>(&shard - first_), form);
+  }
+
+ private:
+  const Shard* first_;
+  Tally tally_;
+};
 
 // Going back to the stable template is a rollback, which no canary share holds up.
 int goal_of(const Group& group, const Shard& shard) {
@@ -62,7 +70,7 @@ bool lingers(const Group& group, const Tally& ready, std::size_t version) {
 // that serves. With more old versions than a shard has budget, every step can end up forbidden.
 // Two versions always leave a way, so the old ones are then merged first.
 std::optional<std::size_t> version_to_merge_into(const Group& group, const Tally& ready,
-                                                 Allowance allowance, Versions old) {
+                                                 const Places& places, Allowance allowance, Versions old) {
   std::erase_if(old, [&](std::size_t version) { return !lingers(group, ready, version); });
   if (old.size() < 2) return std::nullopt;
 
@@ -79,7 +87,7 @@ std::optional<std::size_t> version_to_merge_into(const Group& group, const Tally
     uneven = uneven || (some_size != 0 && some_size != shard.size);
     some_size = shard.size;
     tight = tight || std::cmp_less(budget.unavailable + budget.surge, old_forms.size());
-    moving = moving || live_on(shard, shard.form_of[group.latest]) < goal_of(group, shard);
+    moving = moving || places.on(shard, shard.form_of[group.latest]) < goal_of(group, shard);
   }
   if (!uneven || !tight || !moving) return std::nullopt;
   // Nor may a version that has been taken back.
@@ -95,7 +103,7 @@ std::optional<std::size_t> version_to_merge_into(const Group& group, const Tally
 // outside the rollout's own steps goes where its shard lags.
 class Spread {
  public:
-  explicit Spread(const Group& group) : lowest_(group.versions) {
+  Spread(const Group& group, const Places& places) : places_(places), lowest_(group.versions) {
     for (const Shard& shard : group.shards) {
       if (!changes(shard)) continue;
       for (std::size_t version = 0; version < group.versions; ++version) {
@@ -118,10 +126,11 @@ class Spread {
     double second = none;
   };
 
-  static double share_of(const Shard& shard, std::size_t version) {
-    return live_on(shard, shard.form_of[version]) / static_cast<double>(shard.size);
+  [[nodiscard]] double share_of(const Shard& shard, std::size_t version) const {
+    return places_.on(shard, shard.form_of[version]) / static_cast<double>(shard.size);
   }
 
+  const Places& places_;
   std::vector<Lowest> lowest_;
 };
 
@@ -160,10 +169,11 @@ std::size_t first_version_of(const Shard& shard, std::size_t form) {
 Course course_of(const Group& group, const Tally& ready, Allowance allowance) {
   const Versions strongest_first = by_strength(group, ready);
   const Versions drain_order = in_drain_order(group, ready, strongest_first);
-  const Spread spread(group);
+  const Places places(group);
+  const Spread spread(group, places);
 
   Course course;
-  course.merging_into = version_to_merge_into(group, ready, allowance, strongest_first);
+  course.merging_into = version_to_merge_into(group, ready, places, allowance, strongest_first);
   for (const Shard& shard : group.shards) {
     const bool merges = course.merging_into && shard.counted && !shard.paused;
     const std::size_t wanted = merges ? *course.merging_into : group.latest;
@@ -176,7 +186,7 @@ Course course_of(const Group& group, const Tally& ready, Allowance allowance) {
       heading.drain_rank[form] = is_taken_back(shard, form, heading.wanted) ? 0 : rank + 1;
     }
     const double lag = choose_other(shard, ready, spread, strongest_first, heading);
-    const int on_wanted = live_on(shard, heading.wanted);
+    const int on_wanted = places.on(shard, heading.wanted);
 
     if (heading.other_is_older && shard.paused) {
       // A pause keeps the mix as it is: a lost replica returns on the version that misses it.

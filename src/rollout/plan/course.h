@@ -35,6 +35,11 @@ inline bool is_live(const Replica& replica) {
   return replica.stage != Stage::leaving && replica.stage != Stage::finished;
 }
 
+/// Whether it has a pod that runs, or will.
+inline bool has_pod(const Replica& replica) {
+  return is_live(replica) && replica.stage != Stage::unborn && replica.stage != Stage::dead;
+}
+
 /// Whether the replica has one of its shard's N places.
 inline bool holds_place(const Replica& replica) {
   return is_live(replica) && replica.fate != Fate::superseded && replica.fate != Fate::dropped;

@@ -123,6 +123,8 @@ struct ShardOutlook {
   std::size_t awaited = 0;
   int goal = 0;      ///< How many replicas belong on the latest version.
   int distance = 0;  ///< Replicas that are not yet available where they belong, plus spare pods.
+
+  bool operator==(const ShardOutlook&) const = default;
 };
 
 struct Plan {

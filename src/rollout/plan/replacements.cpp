@@ -15,7 +15,7 @@ void ShardPlanner::find_doomed() {
   // Failures in mid-rollout can leave ordinals out of order. That is mended last, one at a time.
   const bool renumbers = doomed_.empty() && shard_.has_hole && balanced() && !shard_.paused;
   for (std::size_t index = 0; renumbers && index < replicas.size(); ++index) {
-    if (is_live(replicas[index]) && replicas[index].misplaced) doomed_.push_back(index);
+    if (has_pod(replicas[index]) && replicas[index].misplaced) doomed_.push_back(index);
   }
   std::ranges::stable_sort(doomed_, {}, [&](std::size_t index) {
     return std::pair(replicas[index].stage != Stage::draining, replicas[index].ready);
@@ -51,7 +51,7 @@ bool ShardPlanner::back_up(std::size_t index) {
   const Replica& replica = shard_.replicas[index];
   // Empty places come first.
   const int needed = pods_ + std::max(0, shard_.size - live());
-  if (taken_[index] || needed >= shard_.size + budget_.surge) return false;
+  if (taken_[index] || !has_pod(replica) || needed >= shard_.size + budget_.surge) return false;
   Side& to = opposite(side_of(replica));
   const bool moves =
       !shard_.paused && missing(side_of(replica)) < 0 && room(to) > 0 && can_create(to);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <tuple>
+#include <functional>
 
 namespace keelson::rollout {
 
@@ -66,7 +66,7 @@ bool ShardPlanner::in_place(const Replica& replica, std::size_t form) const {
   const Form& to = shard_.forms[form];
   return from.shape && from.shape == to.shape && !replica.fixed && !replica.unreachable &&
          replica.fate == Fate::stays && (!replica.gateless || from.calm_shape == to.calm_shape) &&
-         replica.stage != Stage::unborn && replica.stage != Stage::dead;
+         has_pod(replica);
 }
 
 // How many more replicas may start toward this side. A version gets only a budget's worth beyond
@@ -101,38 +101,40 @@ bool ShardPlanner::should_surge() {
   });
 }
 
-// The replicas of a side that has too many, those that are least missed first.
-std::vector<std::size_t> ShardPlanner::candidates() {
+// The replicas of a side that has too many, as a heap with those that are least missed on top.
+std::vector<ShardPlanner::Candidate> ShardPlanner::candidates() {
   const Side& to = missing(wanted_) < 0 ? other_ : wanted_;
   const bool sheds = live() > shard_.size + (missing(to) > 0 ? surge_ : 0);
-  const auto rank_of = [&](std::size_t index) {
-    const Replica& replica = shard_.replicas[index];
-    // A misplaced replica is the first to be removed, and the last to be updated.
-    const bool removed = sheds || !in_place(replica, to.form);
-    return std::tuple(replica.stage != Stage::draining, replica.ready, replica.available,
-                      replica.stage, replica.fate == Fate::stays, heading_.drain_rank[replica.form],
-                      replica.misplaced != removed, replica.deletion_cost, -replica.ordinal,
-                      shard_.replicas.size() - index);
-  };
-  std::vector<decltype(rank_of(0))> ranks;
+  std::vector<Candidate> found;
   for (std::size_t index = 0; index < shard_.replicas.size(); ++index) {
     const Replica& replica = shard_.replicas[index];
-    if (holds_place(replica) && !taken_[index] && missing(side_of(replica)) < 0) {
-      ranks.push_back(rank_of(index));
-    }
+    if (!holds_place(replica) || taken_[index] || missing(side_of(replica)) >= 0) continue;
+    // A misplaced replica is the first to be removed, and the last to be updated.
+    const bool removed = sheds || !in_place(replica, to.form);
+    std::uint64_t rank = 0;
+    const auto then_by = [&rank](auto value) { rank = rank << 8U | static_cast<std::uint8_t>(value); };
+    then_by(replica.stage != Stage::draining);
+    then_by(replica.ready);
+    then_by(replica.available);
+    then_by(replica.stage);
+    then_by(replica.fate == Fate::stays);
+    then_by(heading_.drain_rank[replica.form]);
+    then_by(replica.misplaced != removed);
+    if (found.empty()) found.reserve(shard_.replicas.size());
+    found.push_back({rank, replica.deletion_cost, -replica.ordinal, shard_.replicas.size() - index});
   }
-  std::ranges::sort(ranks);
-  std::vector<std::size_t> found;
-  found.reserve(ranks.size());
-  for (const auto& rank : ranks) found.push_back(shard_.replicas.size() - std::get<9>(rank));
+  std::ranges::make_heap(found, std::greater{});
   return found;
 }
 
 void ShardPlanner::move_surplus() {
-  for (const std::size_t index : candidates()) {
+  for (std::vector<Candidate> left = candidates(); !left.empty(); left.pop_back()) {
+    std::ranges::pop_heap(left, std::greater{});
+    const std::size_t index = shard_.replicas.size() - left.back().from_end;
     const Replica& replica = shard_.replicas[index];
     // The rest are available too.
-    if (replica.available && reserves_.available.total(index_) <= shard_.size - budget_.unavailable) {
+    if (replica.available &&
+        reserves_.available.total(index_) <= shard_.size - budget_.unavailable) {
       break;
     }
     Side& from = side_of(replica);
@@ -152,7 +154,7 @@ void ShardPlanner::move_surplus() {
         !replica.ready && !refilled && reserves_.ready.matched(index_, replica.form) == 0;
     const int free = room(to, !abandoned);
     const bool movable = in_place(replica, to.form) && to.form != replica.form;
-    const bool update = movable && free > empty(0) &&  can_create(to);
+    const bool update = movable && free > empty(0) && can_create(to);
     const bool awaits_backup = replica.fate != Fate::stays && !goes_first(replica) &&
                                shard_.forms[replica.form].shape && replica.ready;
     const bool replace = !movable && !awaits_backup && free > empty(surge_) && can_create(to);

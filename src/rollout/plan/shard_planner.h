@@ -1,6 +1,8 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "budget.h"
@@ -59,6 +61,16 @@ class ShardPlanner {
     int live_on_form = 0;
   };
 
+  /// The least goes first.
+  struct Candidate {
+    std::uint64_t rank = 0;
+    int deletion_cost = 0;
+    int minus_ordinal = 0;
+    std::size_t from_end = 0;
+
+    auto operator<=>(const Candidate&) const = default;
+  };
+
   static int missing(const Side& side) { return side.goal - side.live; }
   [[nodiscard]] int live() const { return wanted_.live + other_.live; }
   [[nodiscard]] bool balanced() const { return missing(wanted_) == 0 && missing(other_) == 0; }
@@ -69,7 +81,7 @@ class ShardPlanner {
   [[nodiscard]] bool can_create(const Side& side) const;
 
   bool should_surge();
-  std::vector<std::size_t> candidates();
+  std::vector<Candidate> candidates();
   void move_surplus();
   bool spare(const Replica& replica, std::size_t toward);
   void take(std::size_t index, Verb verb, std::size_t form);
