@@ -1,3 +1,5 @@
+#include "rollout/plan/planner.h"
+
 #include <algorithm>
 
 #include <gtest/gtest.h>
@@ -207,7 +209,7 @@ TEST(Lineage, pods_alone_tell_the_stable_version_after_the_status_is_lost) {
   EXPECT_EQ(lineage.latest, 1);
 }
 
-TEST(Planner, a_replica_without_a_pod_gets_no_backup_for_sharing_an_ordinal) {
+TEST_F(Planner, a_replica_without_a_pod_gets_no_backup_for_sharing_an_ordinal) {
   Shard shard{.size = 2, .max_surge = {2, false}, .forms = {{0}}, .form_of = {0}, .has_hole = true};
   shard.replicas = {{.stage = Stage::unborn, .stoppable = true, .misplaced = true, .ordinal = 1},
                     {.ready = true, .available = true, .misplaced = true, .ordinal = 1}};

@@ -36,13 +36,13 @@ void ShardPlanner::remove_dropped() {
   }
 }
 
-void ShardPlanner::replace_doomed() {
+void ShardPlanner::replace_doomed(bool ready) {
   for (const std::size_t index : doomed_) {
     const Replica& replica = shard_.replicas[index];
-    if (!holds_place(replica)) continue;
-    // A shard that is shrinking can do without it, and a rollout replaces it with a newer one.
+    if (!holds_place(replica) || replica.ready != ready) continue;
+    // A shard that is shrinking can do without it.
     const bool unwanted = !shard_.paused && missing(side_of(replica)) < 0;
-    if (unwanted && (live() > shard_.size || !replica.ready)) continue;
+    if (ready && unwanted && live() > shard_.size) continue;
     if (goes_first(replica) || (!back_up(index) && !replica.ready)) release(index);
   }
 }
@@ -53,9 +53,11 @@ bool ShardPlanner::back_up(std::size_t index) {
   const int needed = pods_ + std::max(0, shard_.size - live());
   if (taken_[index] || !has_pod(replica) || needed >= shard_.size + budget_.surge) return false;
   Side& to = opposite(side_of(replica));
-  const bool moves =
-      !shard_.paused && missing(side_of(replica)) < 0 && room(to) > 0 && can_create(to);
-  if (!moves && !shard_.forms[replica.form].shape) return false;
+  const bool unwanted = !shard_.paused && missing(side_of(replica)) < 0;
+  const bool moves = unwanted && room(to) > 0 && can_create(to);
+  // A shard that has too many would remove the backup first.
+  if (!moves && (!shard_.forms[replica.form].shape || (unwanted && live() > shard_.size)))
+    return false;
   if (moves) {
     count_out(replica);
     count_in(to);

@@ -41,8 +41,10 @@ void ShardPlanner::plan(int publishable) {
   const std::size_t before = steps_.size();
   if (!shard_.paused && should_surge()) surge_ = budget_.surge;
   remove_dropped();
-  replace_doomed();
+  // One that serves has the first call on the budgets. Any other is best left to a rollout.
+  replace_doomed(true);
   if (!shard_.paused) move_surplus();
+  replace_doomed(false);
   fill();
   tend_the_rest(publishable);
   busy_ = busy_ || steps_.size() > before;
@@ -112,7 +114,9 @@ std::vector<ShardPlanner::Candidate> ShardPlanner::candidates() {
     // A misplaced replica is the first to be removed, and the last to be updated.
     const bool removed = sheds || !in_place(replica, to.form);
     std::uint64_t rank = 0;
-    const auto then_by = [&rank](auto value) { rank = rank << 8U | static_cast<std::uint8_t>(value); };
+    const auto then_by = [&rank](auto value) {
+      rank = rank << 8U | static_cast<std::uint8_t>(value);
+    };
     then_by(replica.stage != Stage::draining);
     then_by(replica.ready);
     then_by(replica.available);
@@ -121,7 +125,8 @@ std::vector<ShardPlanner::Candidate> ShardPlanner::candidates() {
     then_by(heading_.drain_rank[replica.form]);
     then_by(replica.misplaced != removed);
     if (found.empty()) found.reserve(shard_.replicas.size());
-    found.push_back({rank, replica.deletion_cost, -replica.ordinal, shard_.replicas.size() - index});
+    found.push_back(
+        {rank, replica.deletion_cost, -replica.ordinal, shard_.replicas.size() - index});
   }
   std::ranges::make_heap(found, std::greater{});
   return found;
@@ -198,6 +203,7 @@ void ShardPlanner::fill() {
     const bool gap = live() < shard_.size;
     // A gap that the new version has no room for goes to the version that is known to work.
     const bool fall_back = gap && heading_.other_is_older && room(wanted_) <= 0 &&
+                           other_.live_on_form > 0 &&
                            reserves_.ready.count(index_, other_.form) > 0;
     if (room(wanted_) > 0 && can_create(wanted_)) {
       add(wanted_);

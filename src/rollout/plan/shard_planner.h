@@ -95,7 +95,7 @@ class ShardPlanner {
   void find_doomed();
   [[nodiscard]] bool goes_first(const Replica& replica) const;
   void remove_dropped();
-  void replace_doomed();
+  void replace_doomed(bool ready);
   bool back_up(std::size_t index);
   bool release(std::size_t index);
 
