@@ -1,5 +1,7 @@
 #include "rollout/data/diagnosis.h"
 
+#include <algorithm>
+
 #include <gmock/gmock.h>
 
 #include "samples.h"

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <csignal>
 
 #include <keelson/api/policy/v1.h>

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <keelson/api/policy/v1.h>
 #include <keelson/runtime/conditions.h>
 

@@ -1,5 +1,7 @@
 #include "traffic.h"
 
+#include <algorithm>
+
 #include <gmock/gmock.h>
 
 #include <keelson/api/core/v1.h>
