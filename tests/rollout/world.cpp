@@ -203,7 +203,10 @@ void World::judge_opening(std::size_t shard, const Pod& pod) {
         lower.level < state.level && lower.size > 0 && lower.build == pod.build;
     if (moves_along && lineage.versions.size() == 2 && build_of(0, shard) != pod.build &&
         std::ranges::none_of(lower.pods,
-                             [&](const Pod& of) { return of.build == pod.build && of.ready(); })) {
+                             [&](const Pod& of) {  // Its gate may have closed in this very pass.
+                               return of.build == pod.build &&
+                                      (of.ready() || of.stage == Stage::draining);
+                             })) {
       violations.push_back("a version was published before the level below had it\n" + describe());
     }
   }
