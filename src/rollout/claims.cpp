@@ -9,7 +9,7 @@ namespace keelson::rollout {
 namespace {
 
 // The spec's own wins over the one on record: a new size or class makes no new version.
-const Json& current_form(const Json& recorded, const ShardSpec& shard) {
+Json current_form(const Json& recorded, const ShardSpec& shard) {
   for (const Json& claim : shard.pod_template.claims.items()) {
     if (claim["metadata"]["name"] == recorded["metadata"]["name"]) return claim;
   }
