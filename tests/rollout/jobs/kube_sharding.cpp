@@ -109,7 +109,7 @@ Object Objects::group(Json manifest, const Plan& plan) const {
   Json status = Json::object(
       {{"observedGeneration", 1}, {"shardGroupVersion", plan.version()}, {"phase", "Running"}});
   for (const auto& [key, shard] : manifest["spec"]["shardTemplates"].members()) {
-    status["shardNames"].push_back(name + "." + key);
+    status["shardNames"].push_back(std::string(name).append(".").append(key));
   }
   status["onceCompletedShardNames"] = status["shardNames"];
   return create(shard_groups(), std::move(manifest), status);
