@@ -14,7 +14,7 @@ add_dependencies(cache-benchmark cache-informer cache-replay greeter)
 # A small run keeps the benchmark working, and checks the limits of memory. Its times mean nothing.
 add_test(NAME cache_benchmark COMMAND cache-benchmark
   --objects 50 --rounds 1 --settle 0 --window 0 --copies 2 --updates 10000)
-keelson_schedule_tests(cache_benchmark LABEL cache)
+keelson_schedule_tests(cache_benchmark LABEL cache TIMEOUT 600)
 add_dependencies(tests_cache cache-benchmark)
 
 include(sync.cmake)
@@ -27,7 +27,7 @@ add_dependencies(rollout-benchmark keelson)
 # A small run keeps it working, and checks the limit of writes. Its times mean nothing.
 add_test(NAME rollout_benchmark COMMAND rollout-benchmark
   --shards 2 --replicas 50 --replace 1 --peer 0 --start-delay 50 --settle 1)
-keelson_schedule_tests(rollout_benchmark LABEL rollout)
+keelson_schedule_tests(rollout_benchmark LABEL rollout TIMEOUT 600)
 add_dependencies(tests_rollout rollout-benchmark)
 
 keelson_program(planner-benchmark SOURCES planner_benchmark.cpp

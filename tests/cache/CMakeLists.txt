@@ -1,4 +1,4 @@
-keelson_test(cache_test LABEL cache
+keelson_test(cache_test LABEL cache TIMEOUT 600
   SOURCES
     cache_test.cpp
     cluster_test.cpp

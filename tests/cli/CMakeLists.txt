@@ -6,7 +6,7 @@ keelson_test(cli_test LABEL cli
     terminal_test.cpp
   LIBRARIES keelson::cli)
 
-keelson_test(kube_commands_test LABEL cli
+keelson_test(kube_commands_test LABEL cli TIMEOUT 600
   SOURCES
     kube_reading_test.cpp
     kube_writing_test.cpp

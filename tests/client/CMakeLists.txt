@@ -8,7 +8,7 @@ keelson_test(client_test LABEL client
     requests_test.cpp
   LIBRARIES keelson::client keelson::test_faults)
 
-keelson_test(client_cluster_test LABEL client
+keelson_test(client_cluster_test LABEL client TIMEOUT 600
   SOURCES
     authentication_test.cpp
     editing_test.cpp

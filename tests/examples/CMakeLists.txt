@@ -2,7 +2,7 @@ keelson_test(watch_pods_test LABEL examples
   SOURCES watch_pods_test.cpp
   LIBRARIES keelson::test_support)
 add_dependencies(watch_pods_test watch-pods)
-keelson_test(greeter_test LABEL examples
+keelson_test(greeter_test LABEL examples TIMEOUT 600
   SOURCES greeter_test.cpp webhook_test.cpp
   LIBRARIES keelson::test_support)
 add_dependencies(greeter_test greeter webhook)

@@ -4,7 +4,7 @@ keelson_test(planner_test LABEL rollout
 # Thousands of simulated rollouts spend their time here.
 set_source_files_properties(world.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
-keelson_test(deployments_test LABEL rollout
+keelson_test(deployments_test LABEL rollout TIMEOUT 600
   SOURCES deployments_test.cpp
   LIBRARIES keelson::test_support keelson::capacity_observer)
 

@@ -9,7 +9,7 @@ keelson_test(runtime_test LABEL runtime
     work_queue_test.cpp
   LIBRARIES keelson::runtime keelson::test_support)
 
-keelson_test(runtime_cluster_test LABEL runtime
+keelson_test(runtime_cluster_test LABEL runtime TIMEOUT 600
   SOURCES
     events_test.cpp
     leader_election_test.cpp

@@ -1,4 +1,4 @@
-keelson_test(sandbox_cluster_test LABEL sandbox
+keelson_test(sandbox_cluster_test LABEL sandbox TIMEOUT 600
   SOURCES
     cluster_test.cpp
   LIBRARIES keelson::test_support)
@@ -13,13 +13,13 @@ keelson_test(capacity_ledger_test LABEL sandbox
     capacity_ledger_test.cpp
   LIBRARIES keelson::capacity_observer)
 
-keelson_test(sandbox_commands_test LABEL sandbox
+keelson_test(sandbox_commands_test LABEL sandbox TIMEOUT 600
   SOURCES
     commands_test.cpp
   LIBRARIES keelson::test_support)
 add_dependencies(sandbox_commands_test keelson)
 
-keelson_test(sandbox_nodes_test LABEL sandbox
+keelson_test(sandbox_nodes_test LABEL sandbox TIMEOUT 600
   SOURCES
     nodes_test.cpp
   LIBRARIES keelson::test_support)

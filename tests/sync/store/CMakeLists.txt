@@ -4,7 +4,7 @@ target_link_libraries(keelson_sync_store_fixture PUBLIC keelson::core PRIVATE fm
 target_compile_options(keelson_sync_store_fixture PRIVATE -O0)
 add_library(sync_store_fixture ALIAS keelson_sync_store_fixture)
 
-keelson_test(sync_store_test LABEL sync
+keelson_test(sync_store_test LABEL sync TIMEOUT 600
   SOURCES
     delta_test.cpp example_test.cpp faults_test.cpp fixture.cpp model_test.cpp opening_test.cpp
     reading_test.cpp writing_test.cpp
