@@ -70,7 +70,8 @@ bool lingers(const Group& group, const Tally& ready, std::size_t version) {
 // that serves. With more old versions than a shard has budget, every step can end up forbidden.
 // Two versions always leave a way, so the old ones are then merged first.
 std::optional<std::size_t> version_to_merge_into(const Group& group, const Tally& ready,
-                                                 const Places& places, Allowance allowance, Versions old) {
+                                                 const Places& places, Allowance allowance,
+                                                 Versions old) {
   std::erase_if(old, [&](std::size_t version) { return !lingers(group, ready, version); });
   if (old.size() < 2) return std::nullopt;
 
@@ -195,7 +196,8 @@ Course course_of(const Group& group, const Tally& ready, Allowance allowance) {
                std::ranges::any_of(
                    shard.replicas,
                    [&](const Replica& replica) {
-                     return holds_place(replica) && is_taken_back(shard, replica.form, heading.wanted);
+                     return holds_place(replica) &&
+                            is_taken_back(shard, replica.form, heading.wanted);
                    })) {
       // The canary has its share, so what is left of a later one goes to the version before both.
       std::swap(heading.wanted, heading.other);
