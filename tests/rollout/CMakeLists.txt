@@ -9,8 +9,9 @@ keelson_test(deployments_test LABEL rollout TIMEOUT 600
   LIBRARIES keelson::test_support keelson::capacity_observer)
 
 keelson_test(rollout_parts_test LABEL rollout
-  SOURCES change_test.cpp formats_test.cpp overlay_test.cpp restart_test.cpp
+  SOURCES change_test.cpp formats_test.cpp overlay_test.cpp restart_test.cpp survey_test.cpp
   LIBRARIES keelson::rollout)
+target_include_directories(rollout_parts_test PRIVATE ${PROJECT_SOURCE_DIR}/src/rollout)
 
 add_library(rollout_fixture STATIC fixture.cpp)
 keelson_compile_options(rollout_fixture)

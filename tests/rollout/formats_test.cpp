@@ -6,6 +6,7 @@
 #include <keelson/core/text.h>
 
 #include "rollout/compressed.h"
+#include "rollout/jobs/worker_record.h"
 #include "rollout/ledger.h"
 #include "rollout/names.h"
 #include "rollout/spec.h"
@@ -62,6 +63,14 @@ TEST(Formats, backups_and_recoveries_in_a_ledger_open_whole) {
                       "time": "2026-01-02T03:04:05Z", "dead": true}],
       "removing": ["v"]}})");
   EXPECT_EQ(Ledger::of(status).value().json(), status["ledger"]);
+}
+
+TEST(Formats, a_lone_workers_record_of_format_1_opens_whole) {
+  Json status = parsed(R"({"record": {"format": 1, "pod": "u", "node": "n", "work": "w",
+      "succeeded": true, "replacing": "Dead", "dismissed": "v", "deaths": ["2026-01-02T03:04:05Z"]}})");
+  EXPECT_EQ(jobs::WorkerRecord::of(status).value().json(), status["record"]);
+  status["record"]["format"] = 2;
+  EXPECT_FALSE(jobs::WorkerRecord::of(status));
 }
 
 TEST(Formats, a_gang_with_claims_keeps_its_id_and_its_record) {
