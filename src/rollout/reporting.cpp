@@ -1,5 +1,7 @@
 #include "reporting.h"
 
+#include <algorithm>
+
 #include <keelson/core/log.h>
 #include <keelson/runtime/conditions.h>
 
@@ -8,7 +10,11 @@
 namespace keelson::rollout {
 namespace {
 
-constexpr std::chrono::milliseconds root_interval{500};
+// A large status takes the server longer, and no gate can be announced meanwhile.
+Duration root_interval(std::size_t shards) {
+  return std::chrono::milliseconds(std::clamp<std::size_t>(50 * shards, 500, 5000));
+}
+
 constexpr std::chrono::seconds shard_interval{5};
 
 bool is_due(Pass& pass, const Document& object, const Json& status, Duration interval) {
@@ -69,7 +75,7 @@ Result<bool> report_root(Pass& pass, const Findings& findings, const Steps& step
   Json status = root_status(*pass.root, findings);
   status["ledger"] = ledger.json();
   if (!all_wait && !steps.need_ledger() && !ledger.has_new_intents(pass.stored) &&
-      !is_due(pass, *pass.root, status, root_interval)) {
+      !is_due(pass, *pass.root, status, root_interval(findings.shards.size()))) {
     return true;
   }
 
