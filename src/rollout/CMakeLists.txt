@@ -49,7 +49,9 @@ keelson_library(rollout
     recovery_policy.cpp
     replica_state.cpp
     reporting.cpp
+    reserve.cpp
     restart.cpp
+    run_pass.cpp
     shard_report.cpp
     spec.cpp
     spec_checks.cpp

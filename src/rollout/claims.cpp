@@ -39,8 +39,9 @@ Result<> maintain_claims(Pass& pass, const Survey& survey, const Templates& temp
   Batch batch(pass, {Errand::claims});
   bool any_needed = false;
   const auto has_claims = [](const auto& entry) { return !entry.second->claims.empty(); };
+  const bool any_claims = std::ranges::any_of(templates, has_claims);
   for (const ShardSurvey& shard : survey.shards) {
-    if (!shard.set || std::ranges::none_of(templates, has_claims)) continue;
+    if (!shard.set || !any_claims) continue;
     std::set<std::string> present;
     const bool owned = shard.spec->conduct.delete_claims_with_set;
     for (const Shared<ClaimFacts>& claim : pass.memory.knowledge.claims(shard.spec->set_name)) {

@@ -80,6 +80,8 @@ class Overlay {
 
   void put(Shared<Facts> facts, bool gone) {
     Entry& entry = families_[facts->family].entries[facts->uid];
+    // Answers may overtake each other.
+    if (!gone && entry.facts && (entry.gone || entry.facts->version > facts->version)) return;
     entry = {std::move(facts), gone};
   }
 

@@ -1,6 +1,11 @@
 #include "ledger.h"
 
 #include <algorithm>
+#include <charconv>
+
+#include <fmt/format.h>
+
+#include <keelson/core/hash.h>
 
 #include "facts.h"
 #include "spec.h"
@@ -10,6 +15,19 @@ namespace {
 
 int ordinal_in(const Json& entry) {
   return static_cast<int>(std::clamp<std::int64_t>(entry["ordinal"].int_or(-1), -1, 1'000'000));
+}
+
+constexpr std::size_t mark_digits = 16;
+
+// One string costs the server far less than a list of thousands.
+std::vector<std::uint64_t> marks_in(std::string_view text) {
+  std::vector<std::uint64_t> marks(text.size() / mark_digits);
+  for (std::uint64_t& mark : marks) {
+    std::from_chars(text.data(), text.data() + mark_digits, mark, 16);
+    text.remove_prefix(mark_digits);
+  }
+  std::ranges::sort(marks);
+  return marks;
 }
 
 template <class T>
@@ -45,6 +63,7 @@ Result<Ledger> Ledger::of(const Json& status) {
     ledger.closing.push_back({std::string(intent["uid"].string_or()),
                               version_number(intent["resourceVersion"].string_or())});
   }
+  ledger.reserved = marks_in(json["reserved"].string_or());
   for (const Json& intent : json["creating"].items()) {
     ledger.creating.push_back({std::string(intent["shard"].string_or()),
                                std::string(intent["worker"].string_or()),
@@ -80,6 +99,7 @@ Json Ledger::json() const {
     json["closing"].push_back(
         Json::object({{"uid", intent.uid}, {"resourceVersion", std::to_string(intent.version)}}));
   }
+  if (!reserved.empty()) json["reserved"] = fmt::format("{:016x}", fmt::join(reserved, ""));
   for (const Creating& intent : creating) {
     Json& entry = json["creating"].push_back(Json::object(
         {{"shard", intent.shard}, {"worker", intent.worker}, {"version", intent.template_id}}));
@@ -103,6 +123,14 @@ Json Ledger::json() const {
   return json;
 }
 
+std::uint64_t Ledger::mark(std::string_view uid, std::uint64_t version) {
+  return hash64(uid) + version * 0x9e3779b97f4a7c15U;
+}
+
+bool Ledger::reserves(std::uint64_t gate) const {
+  return std::ranges::binary_search(reserved, gate);
+}
+
 bool Ledger::must_replace(const Ledger& stored) const {
   return lineage != stored.lineage || sizes != stored.sizes || counted != stored.counted ||
          has_new(recoveries, stored.recoveries) ||
@@ -110,7 +138,11 @@ bool Ledger::must_replace(const Ledger& stored) const {
 }
 
 bool Ledger::has_new_intents(const Ledger& stored) const {
-  return has_new(closing, stored.closing) || has_new(creating, stored.creating);
+  const auto is_new = [&](const Closing& intent) {
+    return !stored.reserves(mark(intent.uid, intent.version)) &&
+           std::ranges::find(stored.closing, intent) == stored.closing.end();
+  };
+  return std::ranges::any_of(closing, is_new) || has_new(creating, stored.creating);
 }
 
 }  // namespace keelson::rollout

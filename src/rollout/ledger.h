@@ -70,6 +70,8 @@ struct Ledger {
   bool established = false;  ///< Whether there has been a time when that was all of them.
   std::optional<Headway> headway;
   std::vector<Closing> closing;
+  /// More gates that may be closed, each as the `mark` of a `Closing`, in order.
+  std::vector<std::uint64_t> reserved;
   std::vector<Creating> creating;
   std::vector<Recovery> recoveries;
   /// The UIDs of workers whose pod is not lost, but removed or evicted. Kept only if a lost one
@@ -79,6 +81,9 @@ struct Ledger {
   /// Fails on a format from a later release.
   static Result<Ledger> of(const Json& status);
   [[nodiscard]] Json json() const;
+
+  static std::uint64_t mark(std::string_view uid, std::uint64_t version);
+  [[nodiscard]] bool reserves(std::uint64_t gate) const;
 
   /// Whether no step may be taken on this ledger while only `stored` is on record. Intents that
   /// have run their course can be struck out at leisure.

@@ -26,7 +26,6 @@ std::optional<Holdings> Memos::recall(std::size_t index, std::uint64_t touches,
   if (!holdings || !untouched || !memo.lasts || (memo.due && *memo.due <= now_) || !set ||
       !holdings->set || set->uid != holdings->set->uid ||
       set->generation != holdings->set->generation) {
-    entry.report.reset();
     return std::nullopt;
   }
   holdings->set = set;
@@ -41,21 +40,26 @@ std::vector<ShardMemo*> Memos::shards() const {
   return memos;
 }
 
-ShardReport Memos::report(const Survey& survey, const Plan& plan, std::size_t index) {
-  if (index == 0 && lineage_ != survey.ledger.lineage) {
-    lineage_ = survey.ledger.lineage;
-    for (Entry* entry : current_) entry->report.reset();
+std::vector<ShardReport> Memos::reports(const Survey& survey, const Plan& plan) {
+  const bool same_versions =
+      std::exchange(lineage_, survey.ledger.lineage) == survey.ledger.lineage;
+  std::vector<ShardReport> reports;
+  reports.reserve(current_.size());
+  for (std::size_t index = 0; index < current_.size(); ++index) {
+    auto& known = current_[index]->report;
+    if (!known || !same_versions || known->first != plan.shards[index] ||
+        !survey.shards[index].recalled) {
+      known = {plan.shards[index], ShardReport::of(survey, plan, index)};
+    }
+    reports.push_back(known->second);
   }
-  auto& known = current_[index]->report;
-  if (!known || known->first != plan.shards[index] || !survey.shards[index].recalled) {
-    known = {plan.shards[index], ShardReport::of(survey, plan, index)};
-  }
-  return known->second;
+  return reports;
 }
 
 void Memos::keep(std::vector<Holdings> holdings, Survey survey) {
   for (std::size_t index = 0; index < current_.size(); ++index) {
     Entry& entry = *current_[index];
+    if (!survey.shards[index].recalled) entry.report.reset();
     entry.holdings = std::move(holdings[index]);
     entry.memo.found = std::move(survey.shards[index]);
     entry.memo.shard = std::move(survey.group.shards[index]);

@@ -28,7 +28,7 @@ class Memos {
 
   /// For `survey`.
   [[nodiscard]] std::vector<ShardMemo*> shards() const;
-  [[nodiscard]] ShardReport report(const Survey& survey, const Plan& plan, std::size_t index);
+  [[nodiscard]] std::vector<ShardReport> reports(const Survey& survey, const Plan& plan);
 
   /// Ends a pass, and takes its findings back.
   void keep(std::vector<Holdings> holdings, Survey survey);

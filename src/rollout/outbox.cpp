@@ -1,5 +1,6 @@
 #include "outbox.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace keelson::rollout {
@@ -39,13 +40,22 @@ std::vector<Outbox::Answered> Outbox::collect() {
   return answers;
 }
 
+bool Outbox::may_change(const Stamp& object) const {
+  const auto [first, last] = subjects_.equal_range(object.uid);
+  return std::any_of(first, last, [&](const auto& write) {
+    return write.second.value_or(object.version) >= object.version;
+  });
+}
+
 void Outbox::enter(const Dispatch& dispatch) {
-  subjects_.insert(dispatch.subject);
+  subjects_.emplace(dispatch.subject, dispatch.version);
   ++purposes_[dispatch.purpose];
 }
 
 void Outbox::leave(const Dispatch& dispatch) {
-  subjects_.erase(subjects_.find(dispatch.subject));
+  const auto [first, last] = subjects_.equal_range(dispatch.subject);
+  subjects_.erase(std::find_if(
+      first, last, [&](const auto& write) { return write.second == dispatch.version; }));
   if (--purposes_[dispatch.purpose] == 0) purposes_.erase(dispatch.purpose);
 }
 

@@ -7,13 +7,14 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <unordered_set>
+#include <unordered_map>
 #include <vector>
 
 #include <keelson/client/write_queue.h>
 #include <keelson/runtime/metrics.h>
 
 #include "errands.h"
+#include "facts.h"
 
 namespace keelson::rollout {
 
@@ -42,6 +43,9 @@ class Outbox {
   [[nodiscard]] bool idle() const { return purposes_.empty(); }
   /// Whether a write with that `Dispatch::subject` or purpose is held or under way.
   [[nodiscard]] bool has(const std::string& subject) const { return subjects_.contains(subject); }
+  /// Whether such a write could still land on the object in this state. One that was conditional on
+  /// an earlier state has had its effect, though its answer may take a while.
+  [[nodiscard]] bool may_change(const Stamp& object) const;
   [[nodiscard]] bool has_purpose(const Purpose& purpose) const {
     return purposes_.contains(purpose);
   }
@@ -61,7 +65,7 @@ class Outbox {
   WriteQueue* queue_ = nullptr;
   std::shared_ptr<Inbox> inbox_;
   std::vector<std::pair<Write, Dispatch>> held_;
-  std::unordered_multiset<std::string> subjects_;
+  std::unordered_multimap<std::string, std::optional<std::uint64_t>> subjects_;
   std::map<Purpose, int> purposes_;
 };
 

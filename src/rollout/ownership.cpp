@@ -59,17 +59,26 @@ Result<bool> may_adopt(const Pass& pass, const Resource& resource, const Stamp& 
 
 }  // namespace
 
-std::vector<Holdings> gather(Pass& pass, const Spec& spec, Memos* memos) {
+std::vector<Shared<Document>> sets_of(Pass& pass, const Spec& spec) {
   const SetsByName sets = sets_by_name(pass);
+  std::vector<Shared<Document>> found;
+  found.reserve(spec.shards.size());
+  for (const ShardSpec& shard : spec.shards) {
+    const auto set = sets.find(shard.set_name);
+    const bool ours = set != sets.end() && !set->second->terminating &&
+                      (set->second == pass.root || set->second->owner_uid == pass.root->uid);
+    found.push_back(ours ? set->second : nullptr);
+  }
+  return found;
+}
+
+std::vector<Holdings> gather(Pass& pass, const Spec& spec,
+                             const std::vector<Shared<Document>>& sets, Memos* memos) {
   std::vector<Holdings> all;
   all.reserve(spec.shards.size());
   for (const ShardSpec& shard : spec.shards) {
     Holdings& holdings = all.emplace_back();
-    const auto set = sets.find(shard.set_name);
-    if (set != sets.end() && !set->second->terminating &&
-        (set->second == pass.root || set->second->owner_uid == pass.root->uid)) {
-      holdings.set = set->second;
-    }
+    holdings.set = sets[all.size() - 1];
     if (memos != nullptr) {
       const auto touches = pass.feeds.touches.count(family_of(pass.target.key.ns, shard.set_name));
       if (auto recalled = memos->recall(all.size() - 1, touches, holdings.set)) {

@@ -9,8 +9,12 @@
 
 namespace keelson::rollout {
 
+/// The set of each shard of `spec`, or null where it has none that is the root's.
+std::vector<Shared<Document>> sets_of(Pass& pass, const Spec& spec);
+
 /// The objects of each shard of `spec`, from `memos` where they haven't changed.
-std::vector<Holdings> gather(Pass& pass, const Spec& spec, Memos* memos = nullptr);
+std::vector<Holdings> gather(Pass& pass, const Spec& spec,
+                             const std::vector<Shared<Document>>& sets, Memos* memos = nullptr);
 
 /// Creates, adopts and updates a group's sets.
 Result<> maintain_sets(Pass& pass);

@@ -86,8 +86,8 @@ bool Batch::allows(const Purpose& purpose, const Stamp* subject) {
       refusal != pass_.memory.refusals.end() && !pass_.memory.timers.reached(refusal->second.until);
   if (paused) still_paused_.insert(purpose);
   const Outbox& outbox = pass_.memory.outbox;
-  const bool outdated = subject != nullptr &&
-                        (pass_.memory.knowledge.is_outdated(*subject) || outbox.has(subject->uid));
+  const bool outdated = subject != nullptr && (pass_.memory.knowledge.is_outdated(*subject) ||
+                                               outbox.may_change(*subject));
   // Writes of one scope are all alike, so one of them finds out whether it is still refused.
   const bool probed = refusal != pass_.memory.refusals.end() && !purpose.scope.empty() &&
                       (added_.contains(purpose) || outbox.has_purpose(purpose));

@@ -17,6 +17,7 @@
 #include "memos.h"
 #include "outbox.h"
 #include "reactions.h"
+#include "reserve.h"
 #include "spec.h"
 #include "timers.h"
 
@@ -44,6 +45,16 @@ struct Reported {
   std::uint64_t settled = 0;  ///< Of all, when the status was found to be right.
 };
 
+/// What a thorough pass has prepared. Until the next is due, others build on it, read only pods and
+/// workers, and report only if their steps need the ledger. To them it is a cache that lags.
+struct Groundwork {
+  Instant until;
+  std::vector<Shared<Document>> sets;  ///< One for each shard, or null.
+  std::vector<Shared<RevisionFacts>> revisions;
+  Surroundings around;
+  std::uint64_t grounds = 0;  ///< For `Memos`.
+};
+
 /// What is kept of one root between passes. Losing it costs time and reads, never safety.
 struct Memory {
   std::string uid;
@@ -52,6 +63,10 @@ struct Memory {
 
   std::int64_t generation = 0;  ///< That of `spec`.
   Spec spec;
+
+  Shared<Document> ledger_source;  ///< The root that `ledger` was read from.
+  Ledger ledger;
+  std::optional<Groundwork> groundwork;
 
   Timers timers;
   Memos memos;
@@ -65,6 +80,7 @@ struct Memory {
 
   Outbox outbox;
   std::optional<Recording> recording;
+  Reserve reserve;
   /// Pods as they will be once the writes that close their gates have landed, by family.
   std::multimap<std::string, Shared<PodFacts>> closing;
   Reactions reactions;
@@ -83,7 +99,7 @@ struct Pass {
   Target target;
   Memory& memory;
   Shared<Document> root;
-  Ledger stored;
+  Ledger& stored;
   bool fresh = false;  ///< Whether everything was just read from the server.
 
   /// Fails with `reason_unconfirmed` unless what we know is new enough to write on. With `certain`,

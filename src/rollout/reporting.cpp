@@ -65,8 +65,8 @@ std::uint64_t digest(const Values&... values) {
 
 }  // namespace
 
-Result<bool> report_root(Pass& pass, const Findings& findings, const Steps& steps,
-                         EventRecorder& events) {
+Result<bool> report_root(Pass& pass, const Findings& findings, bool at_once,
+                         std::vector<Instant> causes, EventRecorder& events) {
   Memory& memory = pass.memory;
   const Ledger& ledger = findings.survey.ledger;
   const bool all_wait = ledger.must_replace(pass.stored);
@@ -74,8 +74,7 @@ Result<bool> report_root(Pass& pass, const Findings& findings, const Steps& step
 
   Json status = root_status(*pass.root, findings);
   status["ledger"] = ledger.json();
-  if (!all_wait && !steps.need_ledger() && !ledger.has_new_intents(pass.stored) &&
-      !is_due(pass, *pass.root, status, root_interval(findings.shards.size()))) {
+  if (!at_once && !is_due(pass, *pass.root, status, root_interval(findings.shards.size()))) {
     return true;
   }
 
@@ -84,6 +83,7 @@ Result<bool> report_root(Pass& pass, const Findings& findings, const Steps& step
       [&memory, &events, target = pass.target,
        news = news_of(*pass.root, status, findings.survey)](const Result<Object>& answer) {
         memory.recording.reset();
+        memory.reserve.end_recording(answer.has_value());
         if (!answer) {
           memory.outbox.discard_held();
           return false;
@@ -99,23 +99,27 @@ Result<bool> report_root(Pass& pass, const Findings& findings, const Steps& step
       Errand::report, writes::replace_status(pass.target.resource(), *pass.root, std::move(status)),
       pass.root.get(), on_answer);
   if (sent == nullptr) return false;
-  sent->causes = steps.causes();
+  sent->causes = std::move(causes);
   KEELSON_TRY(batch.post());
   // The answer brings another pass, which finds the rest to do.
   memory.recording = recording_of(pass, ledger);
   memory.recording->blocks = all_wait;
+  memory.reserve.begin_recording(ledger);
   return true;
 }
 
-Result<> report_shards(Pass& pass, const Findings& findings) {
-  if (pass.target.kind != Target::Kind::shard_group) return {};
+Result<bool> report_shards(Pass& pass, const Findings& findings) {
+  if (pass.target.kind != Target::Kind::shard_group) return true;
   Memory& memory = pass.memory;
   const std::uint64_t common =
       digest(pass.root->generation, findings.overdue, findings.refused, findings.plan.floor,
              findings.obstacle.value_or(Obstacle()).message, findings.survey.group.versions,
              findings.plan.merging_into, findings.removed_shards);
   Batch batch(pass, {Errand::report_shards});
-  for (std::size_t index = 0; index < findings.shards.size(); ++index) {
+  // All at once would keep the events that arrive meanwhile waiting.
+  std::size_t turns = std::max<std::size_t>(6, findings.shards.size() / 16);
+  std::size_t index = 0;
+  for (; index < findings.shards.size() && turns > 0; ++index) {
     const Shared<Document>& set = findings.survey.shards[index].set;
     if (!set || memory.outbox.has(set->uid)) continue;
     // Working a status out costs more than planning its shard, and few passes would write it.
@@ -137,14 +141,16 @@ Result<> report_shards(Pass& pass, const Findings& findings) {
     Json status = shard_status(findings, index);
     if (status == set->status()) last.settled = all;
     if (!is_due(pass, *set, status, shard_interval)) continue;
-    batch.add(
+    const Dispatch* sent = batch.add(
         Errand::report_shards, writes::replace_status(rolling_sets(), *set, std::move(status)),
         set.get(), [&memory, uid = set->uid](const Result<Object>& answer) {
           memory.reported[uid].at = answer ? std::optional(memory.timers.now()) : std::nullopt;
           return false;
         });
+    if (sent != nullptr) --turns;
   }
-  return batch.post();
+  KEELSON_TRY(batch.post());
+  return index == findings.shards.size();
 }
 
 }  // namespace keelson::rollout

@@ -6,16 +6,15 @@
 
 #include "pass.h"
 #include "status.h"
-#include "steps.h"
 
 namespace keelson::rollout {
 
-/// Writes the root's status with the survey's ledger, if it is due or `steps` need it. False if the
-/// pass must stop here.
-Result<bool> report_root(Pass& pass, const Findings& findings, const Steps& steps,
-                         EventRecorder& events);
+/// Writes the root's status with the survey's ledger, if it is due or needed `at_once`, because of
+/// the pod events that arrived at `causes`. False if no step may be taken on that ledger.
+Result<bool> report_root(Pass& pass, const Findings& findings, bool at_once,
+                         std::vector<Instant> causes, EventRecorder& events);
 
-/// Writes the status of each of a group's sets that is due.
-Result<> report_shards(Pass& pass, const Findings& findings);
+/// Writes the statuses of a group's sets that are due. False if some are left for another pass.
+Result<bool> report_shards(Pass& pass, const Findings& findings);
 
 }  // namespace keelson::rollout

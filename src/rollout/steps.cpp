@@ -65,7 +65,7 @@ Result<> Steps::retire(const Shared<WorkerFacts>& worker, bool has_disk) {
 }
 
 bool Steps::is_busy(const PodFacts& pod) {
-  if (!pass_.memory.outbox.has(pod.uid)) return false;
+  if (!pass_.memory.outbox.may_change(pod)) return false;
   Reactions& reactions = pass_.memory.reactions;
   reactions.postpone(pod.uid, reactions.causes(pod.uid, std::array{&pod}));
   return true;
@@ -79,10 +79,14 @@ Dispatch* Steps::write_to(const PodFacts& pod, const Purpose& purpose, Write wri
   return sent;
 }
 
+std::vector<Instant> Steps::causes_in(const ShardSurvey& shard) const {
+  return pass_.memory.reactions.causes(shard.spec->key, shard.holdings->pods);
+}
+
 bool Steps::can_announce(const ShardSurvey& shard) {
   Memory& memory = pass_.memory;
   if (announcing_.insert(&shard).second) {
-    const auto causes = memory.reactions.causes(shard.spec->key, shard.holdings->pods);
+    const auto causes = causes_in(shard);
     if (memory.recording) memory.reactions.postpone(shard.spec->key, causes);
     causes_.insert(causes_.end(), causes.begin(), causes.end());
   }
@@ -114,24 +118,30 @@ void Steps::close(const Step& step) {
   const Replica& replica = survey_.group.shards[step.shard].replicas[step.replica];
   Ledger& ledger = survey_.ledger;
   // The plan counts the pods in doubt as serving, which they may not be for long.
-  if (!survey_.in_doubt.empty() || ledger.closing.size() >= Ledger::max_intents ||
-      !can_announce(shard)) {
-    return;
-  }
+  if (!survey_.in_doubt.empty() || ledger.closing.size() >= Ledger::max_intents) return;
+  Reserve& reserve = pass_.memory.reserve;
+  // The others come with a notice, which is told once the ledger has landed.
+  bool covered = replica.fate == Fate::stays && !replica.unfit;
+  member.for_each_part([&](const Part& part) {
+    covered =
+        covered && (part.pod->stage != Stage::open || reserve.covers(*part.pod, pass_.stored));
+  });
+  if (!covered && !can_announce(shard)) return;
 
   const std::size_t before = ledger.closing.size();
   member.for_each_part([&](const Part& part) {
     const PodFacts& pod = *part.pod;
-    if (pod.stage != Stage::open) return;
+    if (pod.stage != Stage::open || is_busy(pod)) return;
     const bool stays_routed = !shard.spec->conduct.graceful && pod.gate != Gate::offline &&
                               replica.ready && !replica.unfit;
     const Gate gate = stays_routed ? Gate::updating : Gate::draining;
     Dispatch* sent =
         write_to(pod, Errand::gate, writes::set_gate(pod, gate, pass_.memory.timers.wall()));
     if (sent == nullptr) return;
-    // The request that results from the event is the ledger's.
-    sent->causes.clear();
-    sent->after_ledger = true;
+    // Otherwise the request that results from the event is the ledger's.
+    sent->causes = covered ? causes_in(shard) : std::vector<Instant>();
+    sent->after_ledger = !covered;
+    reserve.spend(pod);
     ledger.closing.push_back({pod.uid, pod.version});
     auto closed = std::make_shared<PodFacts>(pod);
     closed->stage = Stage::draining;
@@ -261,6 +271,12 @@ void Steps::announce_birth(const Step& step) {
                    original.ailment.empty() ? "has no ordinal of its own" : original.ailment,
                    intent.worker)});
   ledger.creating.push_back(std::move(intent));
+}
+
+bool Steps::need_ledger() const {
+  const Ledger& ledger = survey_.ledger;
+  return deletes_workers_ || ledger.must_replace(pass_.stored) ||
+         ledger.has_new_intents(pass_.stored);
 }
 
 Result<> Steps::take() {

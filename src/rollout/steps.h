@@ -10,7 +10,7 @@
 
 namespace keelson::rollout {
 
-/// Carries out a plan: first `announce`, then the ledger is written, then `take`.
+/// Carries out a plan: first `announce`, then the ledger is written if need be, then `take`.
 class Steps {
  public:
   Steps(Pass& pass, Survey& survey, const Surroundings& around)
@@ -22,8 +22,8 @@ class Steps {
   /// Chooses the steps that can be taken now, and enters them in the survey's ledger.
   Result<> announce(const Plan& plan);
 
-  /// Whether the ledger must be written first, even if it is unchanged.
-  [[nodiscard]] bool need_ledger() const { return deletes_workers_; }
+  /// Whether the ledger must be written first.
+  [[nodiscard]] bool need_ledger() const;
 
   /// When the pod events arrived that the ledger's new intents result from.
   [[nodiscard]] const std::vector<Instant>& causes() const { return causes_; }
@@ -44,8 +44,9 @@ class Steps {
   /// state of it, only one could land.
   Dispatch* write_to(const PodFacts& pod, const Purpose& purpose, Write write,
                      Batch::Handler handler = {});
-  /// Whether a write to it has no answer yet.
+  /// Whether a write to it, as it now is, has no answer yet.
   bool is_busy(const PodFacts& pod);
+  [[nodiscard]] std::vector<Instant> causes_in(const ShardSurvey& shard) const;
   /// For a step that needs the ledger. False if that is being written already.
   bool can_announce(const ShardSurvey& shard);
 

@@ -159,7 +159,10 @@ class Surveyor {
       shard.replicas.push_back(reader.read(member));
       shard.replicas.back().form = form_index(found.forms, member.template_id);
       if (member.intent != nullptr) result_.ledger.creating.push_back(*member.intent);
-      if (!closing_.empty()) member.for_each_part([this](const Part& part) { doubt(part.pod); });
+      if (closing_.empty() && stored_.reserved.empty()) continue;
+      member.for_each_part([this](const Part& part) {
+        if (part.pod && may_be_closed(*part.pod)) doubt(part.pod);
+      });
     }
 
     // A worker without a pod may have to keep its place. A gang's pods do that for it.
@@ -172,9 +175,16 @@ class Surveyor {
     }
   }
 
+  [[nodiscard]] bool may_be_closed(const PodFacts& pod) const {
+    if (pod.stage != Stage::open && !pod.foreseen) return false;
+    const auto intent = closing_.find(pod.uid);
+    if (intent != closing_.end() && intent->second == pod.version) return true;
+    const std::uint64_t mark = Ledger::mark(pod.uid, pod.version);
+    return stored_.reserves(mark) &&
+           (around_.reserve == nullptr || !around_.reserve->is_untouched(mark));
+  }
+
   void doubt(const Shared<PodFacts>& pod) {
-    const auto intent = pod ? closing_.find(pod->uid) : closing_.end();
-    if (intent == closing_.end() || intent->second != pod->version) return;
     result_.ledger.closing.push_back({pod->uid, pod->version});
     if (!pod->foreseen) result_.in_doubt.push_back(pod);
   }

@@ -14,6 +14,7 @@
 #include "members.h"
 #include "plan/model.h"
 #include "publish/routing.h"
+#include "reserve.h"
 #include "spec.h"
 #include "timers.h"
 
@@ -25,6 +26,7 @@ struct Surroundings {
   std::set<std::string, std::less<>> cordoned_nodes;
   std::set<std::string> fixed_pods;  ///< The UIDs of those that can't be updated in place.
   Routes routes;
+  const Reserve* reserve = nullptr;  ///< Without one, every reserved gate is in doubt.
   /// A pod's verdict, or nothing if it has no HTTP checker. Empty: none has.
   std::function<std::optional<Health>(const ShardSpec&, const PodFacts&, bool applied)> health;
 };

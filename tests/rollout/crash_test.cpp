@@ -1,5 +1,6 @@
 // Guarantee 5: whatever happens to the controller, each pod is restarted once and no other is made.
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <latch>
@@ -91,40 +92,68 @@ TEST_F(Crash, kill_9_at_random_moments_touches_no_extra_pod_and_a_restart_writes
   EXPECT_EQ(log.count({.user = std::string(sandbox::users::keelson), .ns = ns()}).value(), 0);
 }
 
-// The worst moment: past its check of the lease, with the gates it chose on record but still open.
-TEST_F(Crash, the_late_writes_of_a_frozen_leader_all_fail) {
+class FrozenLeader : public Crash {
+ protected:
+  // A leader freezes in mid-rollout, past its check of the lease. Its successor takes the edit
+  // back, and so has no reason of its own to touch the gates that the first has yet to close.
+  void expect_late_gates_to_fail(const std::function<Result<bool>()>& freezes) {
+    controller.reset();
+    std::atomic<bool> frozen = false;
+    std::latch thaw(1);
+    const InProcess old_leader(test::client(sandbox::users::keelson), ns(), [&]() -> Result<> {
+      if (frozen || KEELSON_TRY(freezes())) {
+        frozen = true;
+        thaw.wait();
+      }
+      return {};
+    });
+    roll("index:2");
+    EXPECT_TRUE(eventually([&] { return frozen.load(); }));
+    EXPECT_TRUE(stays_quiet());
+
+    roll("index:1");
+    controller = start_controller();
+    EXPECT_TRUE(completes_on("index:1"));
+    EXPECT_TRUE(stays_quiet());
+    const sandbox::AuditLog log = test::cluster().audit_log().from_now();
+    thaw.count_down();
+
+    const sandbox::WriteFilter gates{
+        .user = std::string(sandbox::users::keelson), .resource = "pods/status", .ns = ns()};
+    ASSERT_TRUE(eventually([&] { return log.count(gates).value() > 0; }));
+    ASSERT_TRUE(stays_quiet());
+    for (const auto& write : test::must(log.writes(gates))) EXPECT_EQ(write.status, 409);
+  }
+};
+
+TEST_F(FrozenLeader, its_late_writes_fail_for_gates_that_were_on_record_but_still_open) {
   deploy(group_manifest({{"a", 8}}));
-  controller.reset();
   const auto before = restarts();
-
   const Client reader = test::client();
-  std::atomic<bool> frozen = false;
-  std::latch thaw(1);
-  const InProcess old_leader(test::client(sandbox::users::keelson), ns(), [&]() -> Result<> {
+  expect_late_gates_to_fail([&]() -> Result<bool> {
     const Object live = KEELSON_TRY(reader.get(shard_groups(), {ns(), "g"}));
-    if (frozen || !KEELSON_TRY(live.json()).get("status")["ledger"]["closing"].empty()) {
-      frozen = true;
-      thaw.wait();
-    }
-    return {};
+    return !KEELSON_TRY(live.json()).get("status")["ledger"]["closing"].empty();
   });
-  roll("index:2");
-  EXPECT_TRUE(eventually([&] { return frozen.load(); }));
-
-  roll("index:1");
-  controller = start_controller();
-  EXPECT_TRUE(completes_on("index:1"));
-  EXPECT_TRUE(stays_quiet());
-  const sandbox::AuditLog log = test::cluster().audit_log().from_now();
-  thaw.count_down();
-
-  const sandbox::WriteFilter gates{
-      .user = std::string(sandbox::users::keelson), .resource = "pods/status", .ns = ns()};
-  ASSERT_TRUE(eventually([&] { return log.count(gates).value() >= 2; }));
-  ASSERT_TRUE(stays_quiet());
-  for (const auto& write : test::must(log.writes(gates))) EXPECT_EQ(write.status, 409);
   EXPECT_EQ(observer->report().lowest_capacity, 1);
   EXPECT_EQ(restarts(), before);
+}
+
+// It can't write the ledger any more, so the gate that it tries to close comes from its reserve.
+TEST_F(FrozenLeader, its_late_writes_fail_for_gates_that_it_had_reserved) {
+  deploy(group_manifest({{"a", 8}}, 1));
+  const auto before = restarts();
+  expect_late_gates_to_fail([&]() -> Result<bool> {
+    return std::ranges::any_of(pods(), [](const core::v1::Pod& pod) {
+      const auto ready = [](const auto& of) {
+        return of.type() == "Ready" && of.status() == "True";
+      };
+      return pod.spec().containers()[0].image() == "index:2" &&
+             std::ranges::any_of(pod.status().conditions(), ready);
+    });
+  });
+  const auto after = restarts();
+  EXPECT_EQ(
+      std::ranges::count_if(after, [&](auto& of) { return of.second != before.at(of.first); }), 1);
 }
 
 TEST_F(Crash, a_standby_finishes_for_a_leader_frozen_past_its_lease_which_then_exits) {

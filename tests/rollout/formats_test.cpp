@@ -61,8 +61,12 @@ TEST(Formats, backups_and_recoveries_in_a_ledger_open_whole) {
                     "avoid": "n", "backupOfPod": {"name": "g.a-0123abcd-a-77aa", "uid": "u"}}],
       "recoveries": [{"shard": "a", "workerUid": "w", "version": "y", "ordinal": 2, "node": "n",
                       "time": "2026-01-02T03:04:05Z", "dead": true}],
-      "removing": ["v"]}})");
+      "removing": ["v"], "reserved": "00000000000000a1f00000000000000b"}})");
   EXPECT_EQ(Ledger::of(status).value().json(), status["ledger"]);
+}
+
+TEST(Formats, a_reserved_gate_keeps_its_mark) {
+  EXPECT_EQ(Ledger::mark("1234-5678", 77), 14406403558976282492U);
 }
 
 TEST(Formats, a_lone_workers_record_of_format_1_opens_whole) {

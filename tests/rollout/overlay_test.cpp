@@ -34,6 +34,12 @@ TEST_F(OverlayTest, own_writes_show_until_the_cache_has_caught_up) {
   EXPECT_EQ(seen(9, {stamp("c", 8)}), "c8") << "a was deleted since";
 }
 
+TEST_F(OverlayTest, an_answer_that_was_overtaken_changes_nothing) {
+  overlay.note(stamp("a", 7));
+  overlay.note(stamp("a", 5));
+  EXPECT_EQ(seen(3, {stamp("a", 2)}), "a7");
+}
+
 TEST_F(OverlayTest, what_we_deleted_stays_gone_while_the_cache_still_has_it) {
   overlay.note_gone(std::make_shared<Stamp>(stamp("a", 5)));
   EXPECT_EQ(seen(4, {}), "");

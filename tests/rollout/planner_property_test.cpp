@@ -138,9 +138,12 @@ bool is_in_order(const World& world) {
   });
 }
 
-void expect_a_fix_to_complete(World (*make)(int), double evictions) {
+// `rare` are seeds beyond a short run that have found a fault.
+void expect_a_fix_to_complete(World (*make)(int), double evictions, std::vector<int> rare = {}) {
+  std::vector<int> all = std::move(rare);
+  for (int seed = 0; seed < seeds(); ++seed) all.push_back(seed);
   int cornered = 0;
-  for (int seed = 0; seed < seeds(); ++seed) {
+  for (const int seed : all) {
     World world = make(seed);
     live_through_trouble(world, evictions);
 
@@ -177,7 +180,7 @@ TEST(PlannerProperty, guarantees_hold_through_any_edits_and_failures_and_a_fix_c
 }
 
 TEST(PlannerProperty, so_they_do_with_evictions_disks_and_levels) {
-  expect_a_fix_to_complete(stateful_world, 0.1);
+  expect_a_fix_to_complete(stateful_world, 0.1, {4591});
 }
 
 TEST(PlannerProperty, evicted_replicas_are_all_replaced_once_even_in_a_canary_or_a_pause) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "world.h"
 
@@ -40,6 +40,20 @@ TEST_F(Planner, a_fast_shard_waits_for_the_slow_one_and_says_which) {
   EXPECT_EQ(plan.shards[0].awaited, 1);
   EXPECT_EQ(plan.shards[1].wait, Wait::own_pods);
   EXPECT_DOUBLE_EQ(plan.capacity, 0.8);
+}
+
+TEST_F(Planner, the_gates_that_are_foretold_are_those_that_close) {
+  world.start({10, 20}, percent(20), percent(0));
+  world.spec.latest_percent = 30;
+  EXPECT_THAT(next_to_close(world.observe(), 100), testing::Each(testing::IsEmpty()));
+  const std::size_t build = roll();
+  EXPECT_THAT(next_to_close(world.observe(), 2), testing::Each(testing::SizeIs(2)));
+  const auto next = next_to_close(world.observe(), 100);
+  ASSERT_TRUE(world.settle());
+  for (std::size_t shard = 0; shard < next.size(); ++shard) {
+    EXPECT_EQ(std::ssize(next[shard]), world.count(shard, build));
+    for (const std::size_t pod : next[shard]) EXPECT_EQ(world.shards[shard].pods[pod].build, build);
+  }
 }
 
 TEST_F(Planner, unready_pods_go_first_and_no_ready_one_is_touched_below_the_floor) {

@@ -56,6 +56,7 @@ class World {
   void set_build(std::size_t build);
 
   /// Plans, and applies each step with chance `landing`, in random order, judging each.
+  Group observe();
   Plan reconcile(double landing = 1);
   /// Moves each pod one stage on, with chance `chance`.
   void tick(double chance = 1);
@@ -76,7 +77,6 @@ class World {
   int created = 0;
 
  private:
-  Group observe();
   void apply(const Step& step, int ordinal);
   static void pair_backups(const ShardState& state, Shard& shard);
   void judge_opening(std::size_t shard, const Pod& pod);

@@ -32,23 +32,39 @@ std::size_t version_served(const Group& group, std::size_t index, std::size_t fo
   return shard.form_of[group.latest] == form ? group.latest : first_version_of(shard, form);
 }
 
+Supply supply_of(const Group& group) {
+  return {allowance_of(group), Tally(group, [](const Replica& each) { return each.ready; }),
+          Tally(group, [](const Replica& each) { return each.available; }), Tally(group, is_live)};
+}
+
 }  // namespace
 
-Plan plan(const Group& group) {
-  Reserves reserves{
-      allowance_of(group), Tally(group, [](const Replica& each) { return each.ready; }),
-      Tally(group, [](const Replica& each) { return each.available; }), Tally(group, is_live)};
-  const Course course = course_of(group, reserves.ready, reserves.allowance);
-  const std::vector<std::size_t> weakest = weakest_shards(group, reserves.available);
-  const std::vector<Backing> backing = backing_of(group, course, reserves.available);
+std::vector<std::vector<std::size_t>> next_to_close(const Group& group, std::size_t most) {
+  Supply supply = supply_of(group);
+  const Course course = course_of(group, supply.ready, supply.allowance);
+  std::vector<Step> unused;
+  std::vector<std::vector<std::size_t>> next;
+  next.reserve(group.shards.size());
+  for (std::size_t index = 0; index < group.shards.size(); ++index) {
+    next.push_back(
+        ShardPlanner(group, index, course.shards[index], supply, unused).next_to_close(most));
+  }
+  return next;
+}
 
-  Plan result{.capacity = reserves.available.capacity(),
-              .floor = reserves.allowance.floor(),
+Plan plan(const Group& group) {
+  Supply supply = supply_of(group);
+  const Course course = course_of(group, supply.ready, supply.allowance);
+  const std::vector<std::size_t> weakest = weakest_shards(group, supply.available);
+  const std::vector<Backing> backing = backing_of(group, course, supply.available);
+
+  Plan result{.capacity = supply.available.capacity(),
+              .floor = supply.allowance.floor(),
               .merging_into = course.merging_into};
   std::vector<ShardPlanner> shards;
   shards.reserve(group.shards.size());
   for (std::size_t index = 0; index < group.shards.size(); ++index) {
-    shards.emplace_back(group, index, course.shards[index], reserves, result.steps)
+    shards.emplace_back(group, index, course.shards[index], supply, result.steps)
         .plan(backing[index].replicas);
   }
   const auto awaited_by = [&](std::size_t index) {

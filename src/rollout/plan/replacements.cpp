@@ -54,7 +54,7 @@ bool ShardPlanner::back_up(std::size_t index) {
   if (taken_[index] || !has_pod(replica) || needed >= shard_.size + budget_.surge) return false;
   Side& to = opposite(side_of(replica));
   const bool unwanted = !shard_.paused && missing(side_of(replica)) < 0;
-  const bool in_step = reserves_.ready.matched(index_, replica.form) > 0;
+  const bool in_step = supply_.ready.matched(index_, replica.form) > 0;
   const bool moves = unwanted && room(to, in_step) > 0 && can_create(to);
   // A shard that has too many would remove the backup first.
   if (!moves && (!shard_.forms[replica.form].shape || (unwanted && live() > shard_.size)))

@@ -7,13 +7,13 @@
 namespace keelson::rollout {
 
 ShardPlanner::ShardPlanner(const Group& group, std::size_t index, const Heading& heading,
-                           Reserves& reserves, std::vector<Step>& steps)
+                           Supply& supply, std::vector<Step>& steps)
     : shard_(group.shards[index]),
       index_(index),
       heading_(heading),
-      reserves_(reserves),
+      supply_(supply),
       steps_(steps),
-      budget_(budget_of(shard_, reserves.allowance)),
+      budget_(budget_of(shard_, supply.allowance)),
       wanted_{.form = heading.wanted, .goal = heading.goal},
       other_{.form = heading.other, .goal = shard_.size - heading.goal},
       taken_(shard_.replicas.size()) {
@@ -29,8 +29,8 @@ ShardPlanner::ShardPlanner(const Group& group, std::size_t index, const Heading&
     ++side.live;
     if (replica.form == side.form) ++side.live_on_form;
   }
-  const int on_wanted = reserves.available.count(index, wanted_.form);
-  const int on_other = reserves.available.total(index) - on_wanted;
+  const int on_wanted = supply.available.count(index, wanted_.form);
+  const int on_other = supply.available.total(index) - on_wanted;
   distance_ = std::max(0, wanted_.goal - on_wanted) + std::max(0, other_.goal - on_other) +
               std::max(0, pods_ - backups_ - shard_.size);
   find_doomed();
@@ -76,10 +76,9 @@ bool ShardPlanner::in_place(const Replica& replica, std::size_t form) const {
 // stops a broken version even where the old replicas are unready and cost nothing to take.
 int ShardPlanner::room(const Side& side, bool in_step) const {
   const int surge = std::max(surge_, std::clamp(live() - shard_.size, 0, budget_.surge));
-  int limit = reserves_.available.count(index_, side.form) + budget_.unavailable;
+  int limit = supply_.available.count(index_, side.form) + budget_.unavailable;
   if (in_step && shard_.counted) {
-    const double reach =
-        reserves_.available.matched(index_, side.form) + reserves_.allowance.share();
+    const double reach = supply_.available.matched(index_, side.form) + supply_.allowance.share();
     limit = std::min(limit, static_cast<int>(std::ceil(shard_.size * (reach - share_tolerance))));
   }
   return std::min(missing(side), limit + surge - side.live_on_form);
@@ -98,8 +97,9 @@ bool ShardPlanner::should_surge() {
   if (missing(from) >= 0 || missing(to) <= 0) return false;
   if (budget_.unavailable == 0) return true;
   return !shard_.has_disks && std::ranges::any_of(shard_.replicas, [&](const Replica& each) {
-    return each.ready && each.fate == Fate::stays && &side_of(each) == &from &&
-           !in_place(each, to.form);
+    // One that was closed to make room for the surge must still count, or it would be reopened.
+    return (each.ready || each.stage == Stage::draining) && each.fate == Fate::stays &&
+           &side_of(each) == &from && !in_place(each, to.form);
   });
 }
 
@@ -132,14 +132,29 @@ std::vector<ShardPlanner::Candidate> ShardPlanner::candidates() {
   return found;
 }
 
+std::vector<std::size_t> ShardPlanner::next_to_close(std::size_t most) {
+  std::vector<std::size_t> next;
+  if (shard_.paused) return next;
+  most = std::min(most, 2 * static_cast<std::size_t>(budget_.unavailable + budget_.surge));
+  for (std::vector<Candidate> left = candidates(); !left.empty() && next.size() < most;
+       left.pop_back()) {
+    std::ranges::pop_heap(left, std::greater{});
+    const std::size_t index = shard_.replicas.size() - left.back().from_end;
+    const Replica& replica = shard_.replicas[index];
+    if (missing(side_of(replica)) >= 0) continue;
+    count_out(replica);
+    if (replica.stage == Stage::open) next.push_back(index);
+  }
+  return next;
+}
+
 void ShardPlanner::move_surplus() {
   for (std::vector<Candidate> left = candidates(); !left.empty(); left.pop_back()) {
     std::ranges::pop_heap(left, std::greater{});
     const std::size_t index = shard_.replicas.size() - left.back().from_end;
     const Replica& replica = shard_.replicas[index];
     // The rest are available too.
-    if (replica.available &&
-        reserves_.available.total(index_) <= shard_.size - budget_.unavailable) {
+    if (replica.available && supply_.available.total(index_) <= shard_.size - budget_.unavailable) {
       break;
     }
     Side& from = side_of(replica);
@@ -154,9 +169,9 @@ void ShardPlanner::move_surplus() {
     };
     // What is left of an abandoned version need not wait for other shards, which may wait for it.
     const bool refilled = replica.form == from.form &&
-                          (from.goal > 0 || reserves_.ready.count(index_, replica.form) > 0);
+                          (from.goal > 0 || supply_.ready.count(index_, replica.form) > 0);
     const bool abandoned =
-        !replica.ready && !refilled && reserves_.ready.matched(index_, replica.form) == 0;
+        !replica.ready && !refilled && supply_.ready.matched(index_, replica.form) == 0;
     const int free = room(to, !abandoned);
     const bool movable = in_place(replica, to.form) && to.form != replica.form;
     const bool update = movable && free > empty(0) && can_create(to);
@@ -176,13 +191,12 @@ void ShardPlanner::move_surplus() {
 bool ShardPlanner::spare(const Replica& replica, std::size_t toward) {
   const auto allows = [&](const Tally& tally) {
     return tally.total(index_) > shard_.size - budget_.unavailable &&
-           tally.can_spare(index_, replica.form, toward, reserves_.allowance.floor(),
-                           reserves_.live);
+           tally.can_spare(index_, replica.form, toward, supply_.allowance.floor(), supply_.live);
   };
-  if (replica.ready && !allows(reserves_.ready)) return false;
-  if (replica.available && !allows(reserves_.available)) return false;
-  if (replica.ready) reserves_.ready.remove(index_, replica.form);
-  if (replica.available) reserves_.available.remove(index_, replica.form);
+  if (replica.ready && !allows(supply_.ready)) return false;
+  if (replica.available && !allows(supply_.available)) return false;
+  if (replica.ready) supply_.ready.remove(index_, replica.form);
+  if (replica.available) supply_.available.remove(index_, replica.form);
   return true;
 }
 
@@ -203,8 +217,7 @@ void ShardPlanner::fill() {
     const bool gap = live() < shard_.size;
     // A gap that the new version has no room for goes to the version that is known to work.
     const bool fall_back = gap && heading_.other_is_older && room(wanted_) <= 0 &&
-                           other_.live_on_form > 0 &&
-                           reserves_.ready.count(index_, other_.form) > 0;
+                           other_.live_on_form > 0 && supply_.ready.count(index_, other_.form) > 0;
     if (room(wanted_) > 0 && can_create(wanted_)) {
       add(wanted_);
       continue;

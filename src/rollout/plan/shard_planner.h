@@ -14,7 +14,7 @@ namespace keelson::rollout {
 
 /// What all shards of a group spend from during one pass. The guarantees must hold whether or not
 /// one counts a pod that is ready but not yet available, hence two tallies.
-struct Reserves {
+struct Supply {
   Allowance allowance;
   Tally ready;
   Tally available;
@@ -25,7 +25,7 @@ struct Reserves {
 /// the first to be chosen again, and goes back into service if it isn't.
 class ShardPlanner {
  public:
-  ShardPlanner(const Group& group, std::size_t index, const Heading& heading, Reserves& reserves,
+  ShardPlanner(const Group& group, std::size_t index, const Heading& heading, Supply& supply,
                std::vector<Step>& steps);
 
   /// At most `publishable` replicas of the wanted form go into service.
@@ -34,6 +34,9 @@ class ShardPlanner {
   /// For a shard that has work left but no step of the kind that it prefers, while nothing is under
   /// way anywhere. It adds a replica, or else replaces one the other way round. False if it can't.
   bool surge_past_floor();
+
+  /// In place of `plan`.
+  std::vector<std::size_t> next_to_close(std::size_t most);
 
   /// Whether the shard has the replicas that it should.
   [[nodiscard]] bool arrived() const { return balanced() && !has_doomed(); }
@@ -102,7 +105,7 @@ class ShardPlanner {
   const Shard& shard_;
   std::size_t index_;
   const Heading& heading_;
-  Reserves& reserves_;
+  Supply& supply_;
   std::vector<Step>& steps_;
   Budget budget_;
 

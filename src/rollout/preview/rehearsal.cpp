@@ -24,6 +24,7 @@ class Rehearser {
     state_.spec.timing.min_ready = state_.spec.timing.drain_delay = {};
     state_.spec.recovery.keep_dead = {};
     state_.ledger.closing.clear();
+    state_.ledger.reserved.clear();
     state_.ledger.creating.clear();
     for (std::size_t index = 0; index < state_.holdings.size(); ++index) {
       const ShardSpec& shard = state_.spec.shards[index];
