@@ -84,8 +84,9 @@ Result<Ledger> Ledger::of(const Json& status) {
 }
 
 Json Ledger::json() const {
-  Json json =
-      Json::object({{"format", format}, {"sequence", sequence}, {"latest", lineage.latest}});
+  Json json = Json::object({{"format", reserved.empty() ? 1 : format},
+                            {"sequence", sequence},
+                            {"latest", lineage.latest}});
   for (const Version& version : lineage.versions) json["versions"].push_back(version_json(version));
   for (const auto& [key, size] : sizes) json["sizes"][key] = size;
   for (const std::string& key : counted) json["counted"].push_back(key);

@@ -17,7 +17,8 @@ namespace keelson::rollout {
 /// What a controller must know and can't read from the pods. It lives in the status of the group,
 /// and is written, conditionally on the group's resource version, before what it announces is done.
 struct Ledger {
-  static constexpr int format = 1;
+  /// Format 2 adds `reserved`, which a reader must not overlook. Without any, it is written as 1.
+  static constexpr int format = 2;
   /// Of each kind, which bounds the size of the status and the length of a pass.
   static constexpr std::size_t max_intents = 500;
 

@@ -56,7 +56,7 @@ Result<> Steps::retire(const Shared<WorkerFacts>& worker, bool has_disk) {
     if (pod) propagation = Propagation::orphan;
   }
   // Only a ledger that is still the latest proves that nobody is about to give it a pod.
-  deletes_workers_ = true;
+  rests_on_ledger_ = true;
   changes_
       .add(Errand::remove, writes::delete_by_uid(worker_nodes(), *worker, propagation),
            worker.get(), pass_.on_deleted(worker))
@@ -149,6 +149,7 @@ void Steps::close(const Step& step) {
     closed_.push_back(std::move(closed));
   });
   if (ledger.closing.size() == before) return;
+  rests_on_ledger_ = rests_on_ledger_ || !covered;
   if (replica.fate == Fate::release || replica.fate == Fate::back_up) {
     survey_.notices.push_back(
         {"Releasing", fmt::format("pod {} {}", member.pod->key.name, member.ailment)});
@@ -275,7 +276,7 @@ void Steps::announce_birth(const Step& step) {
 
 bool Steps::need_ledger() const {
   const Ledger& ledger = survey_.ledger;
-  return deletes_workers_ || ledger.must_replace(pass_.stored) ||
+  return rests_on_ledger_ || ledger.must_replace(pass_.stored) ||
          ledger.has_new_intents(pass_.stored);
 }
 

@@ -60,7 +60,7 @@ class Steps {
   std::vector<Instant> causes_;
   std::vector<Shared<PodFacts>> closed_;
   int born_ = 0;
-  bool deletes_workers_ = false;
+  bool rests_on_ledger_ = false;
 };
 
 }  // namespace keelson::rollout

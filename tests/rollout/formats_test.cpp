@@ -51,7 +51,7 @@ TEST(Formats, a_ledger_of_format_1_opens_whole_and_a_later_format_is_refused) {
       "closing": [{"uid": "u", "resourceVersion": "77"}],
       "creating": [{"shard": "a", "worker": "g.a-0123abcd-a", "version": "y"}]}})");
   EXPECT_EQ(Ledger::of(status).value().json(), status["ledger"]);
-  status["ledger"]["format"] = 2;
+  status["ledger"]["format"] = 3;
   EXPECT_THAT(Ledger::of(status).error().message, testing::HasSubstr("later release"));
 }
 
@@ -61,12 +61,17 @@ TEST(Formats, backups_and_recoveries_in_a_ledger_open_whole) {
                     "avoid": "n", "backupOfPod": {"name": "g.a-0123abcd-a-77aa", "uid": "u"}}],
       "recoveries": [{"shard": "a", "workerUid": "w", "version": "y", "ordinal": 2, "node": "n",
                       "time": "2026-01-02T03:04:05Z", "dead": true}],
-      "removing": ["v"], "reserved": "00000000000000a1f00000000000000b"}})");
+      "removing": ["v"]}})");
   EXPECT_EQ(Ledger::of(status).value().json(), status["ledger"]);
 }
 
-TEST(Formats, a_reserved_gate_keeps_its_mark) {
-  EXPECT_EQ(Ledger::mark("1234-5678", 77), 14406403558976282492U);
+TEST(Formats, a_ledger_of_format_2_opens_with_its_reserved_gates) {
+  const Json status = parsed(R"({"ledger": {"format": 2, "sequence": 9, "latest": 0,
+      "reserved": "00000000000000a1c7edd3b55fb45f7c"}})");
+  const Ledger ledger = Ledger::of(status).value();
+  EXPECT_EQ(ledger.json(), status["ledger"]);
+  EXPECT_TRUE(ledger.reserves(Ledger::mark("1234-5678", 77)));
+  EXPECT_FALSE(ledger.reserves(Ledger::mark("1234-5678", 78)));
 }
 
 TEST(Formats, a_lone_workers_record_of_format_1_opens_whole) {
