@@ -1,0 +1,2 @@
+target_link_libraries(keelson_cli PUBLIC keelson::etcd)
+include(etcd_backup.cmake)

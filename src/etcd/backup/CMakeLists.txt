@@ -1,0 +1,1 @@
+target_sources(keelson_etcd PRIVATE)

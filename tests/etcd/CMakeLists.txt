@@ -1,0 +1,3 @@
+foreach(part IN ITEMS fixture members operator backup)
+  add_subdirectory(${part})
+endforeach()
