@@ -5,6 +5,7 @@ keelson_library(net
     connection.cpp
     dialer.cpp
     event_loop.cpp
+    grpc.cpp
     http1.cpp
     http1_connection.cpp
     http2_connection.cpp

@@ -33,6 +33,7 @@ class Call : public std::enable_shared_from_this<Call> {
   Request request;
   Url url;
   bool streamed = false;
+  bool needs_http2 = false;  ///< Even without TLS. All calls of one transport must agree.
   std::size_t tag = 0;
   std::weak_ptr<Mailbox> mailbox;
 
@@ -43,6 +44,8 @@ class Call : public std::enable_shared_from_this<Call> {
   Connection* connection = nullptr;
   std::int32_t stream_id = 0;
   int resends = 0;
+  /// The header block that ended an HTTP/2 stream. The caller may read it after a proper end.
+  Headers trailers;
 
   void deliver_head(int status, Headers headers);
   /// Wakes nobody. False if the body has grown past its limit, which ends the call.

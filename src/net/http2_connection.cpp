@@ -68,7 +68,7 @@ class Http2Connection final : public Connection {
     const std::string host = context_.route.host();
     const std::string length = std::to_string(request.body.size());
     std::vector<nghttp2_nv> fields = {
-        name_value(":method", request.method), name_value(":scheme", "https"),
+        name_value(":method", request.method), name_value(":scheme", call->url.scheme),
         name_value(":authority", host), name_value(":path", call->url.target)};
     for (const Header& header : request.headers) {
       fields.push_back(name_value(header.name, header.value));
@@ -188,7 +188,7 @@ class Http2Connection final : public Connection {
                        const std::uint8_t* name, std::size_t name_size, const std::uint8_t* value,
                        std::size_t value_size, std::uint8_t /*flags*/, void* user) {
     Stream* stream = self(user).find(frame->hd.stream_id);
-    if (stream == nullptr || stream->has_head) return 0;
+    if (stream == nullptr) return 0;
     stream->header_bytes += name_size + value_size + 32;  // As RFC 9113 counts them.
     if (stream->header_bytes > max_response_header_bytes) {
       self(user)
@@ -211,6 +211,9 @@ class Http2Connection final : public Connection {
     if (head.type != NGHTTP2_HEADERS && head.type != NGHTTP2_DATA) return 0;
     Stream* stream = connection.find(head.stream_id);
     if (stream == nullptr) return 0;
+    if (head.type == NGHTTP2_HEADERS && (head.flags & NGHTTP2_FLAG_END_STREAM) != 0) {
+      stream->call->trailers = stream->headers;
+    }
     if (head.type == NGHTTP2_HEADERS && !stream->has_head) {
       stream->has_head = stream->status >= 200;
       if (stream->has_head) stream->call->deliver_head(stream->status, std::move(stream->headers));

@@ -1,4 +1,3 @@
-#include <system_error>
 #include <utility>
 
 #include <keelson/net/http_client.h>
@@ -63,23 +62,7 @@ HttpClient::HttpClient(std::shared_ptr<detail::Transport> transport)
     : transport_(std::move(transport)) {}
 
 Result<HttpClient> HttpClient::create(HttpClientOptions options) {
-  if (options.stream_window < (std::size_t{64} << 10) ||
-      options.stream_window > (std::size_t{1} << 30)) {
-    return fail(Code::invalid, "stream_window must be from 64 KiB to 1 GiB");
-  }
-  const auto shortest = std::min(
-      {options.connect_timeout, options.ping_after, options.ping_timeout, options.idle_timeout});
-  if (options.max_connections == 0 || shortest.count() <= 0) {
-    return fail(Code::invalid, "max_connections and the timeouts of connections must be above 0");
-  }
-  const TlsOptions tls = std::exchange(options.tls, {});
-  try {
-    HttpClient client(std::make_shared<detail::Transport>(std::move(options)));
-    KEELSON_TRY(client.set_tls(tls));
-    return client;
-  } catch (const std::runtime_error& error) {
-    return fail(Code::unavailable, std::string("can't start the I/O thread: ") + error.what());
-  }
+  return HttpClient(KEELSON_TRY(detail::Transport::create(std::move(options))));
 }
 
 Result<Response> HttpClient::send(Request request, std::stop_token stop) const {

@@ -17,6 +17,7 @@ Pool::Pool(EventLoop& loop, const HttpClientOptions& options, Route route, Task 
       multiplexed_(options.http2 && route_.origin.scheme == "https") {}
 
 void Pool::add(CallPtr call) {
+  if (call->needs_http2) needs_http2_ = multiplexed_ = true;
   waiting_.push_back(std::move(call));
   schedule();
 }
@@ -76,7 +77,7 @@ void Pool::dialed(Result<Socket> socket) {
     }
     return;
   }
-  multiplexed_ = socket->agreed_on_http2();
+  multiplexed_ = needs_http2_ || socket->agreed_on_http2();
   const auto make = multiplexed_ ? make_http2_connection : make_http1_connection;
   connections_.push_back(make({.loop = loop_,
                                .options = options_,

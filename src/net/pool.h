@@ -38,6 +38,7 @@ class Pool {
   std::vector<std::unique_ptr<Connection>> connections_;
   std::vector<std::unique_ptr<Dialer>> dialers_;
   bool multiplexed_;  // As far as we know.
+  bool needs_http2_ = false;
   bool scheduled_ = false;
 };
 

@@ -1,5 +1,8 @@
 #include "transport.h"
 
+#include <stdexcept>
+#include <utility>
+
 #include <keelson/core/text.h>
 
 #include "http1.h"
@@ -21,6 +24,26 @@ Result<Url> check_request(const Request& request) {
 }
 
 }  // namespace
+
+Result<std::shared_ptr<Transport>> Transport::create(HttpClientOptions options) {
+  if (options.stream_window < (std::size_t{64} << 10) ||
+      options.stream_window > (std::size_t{1} << 30)) {
+    return fail(Code::invalid, "stream_window must be from 64 KiB to 1 GiB");
+  }
+  const auto shortest = std::min(
+      {options.connect_timeout, options.ping_after, options.ping_timeout, options.idle_timeout});
+  if (options.max_connections == 0 || shortest.count() <= 0) {
+    return fail(Code::invalid, "max_connections and the timeouts of connections must be above 0");
+  }
+  const TlsOptions tls = std::exchange(options.tls, {});
+  try {
+    auto transport = std::make_shared<Transport>(std::move(options));
+    KEELSON_TRY(transport->set_tls(tls));
+    return transport;
+  } catch (const std::runtime_error& error) {
+    return fail(Code::unavailable, std::string("can't start the I/O thread: ") + error.what());
+  }
+}
 
 Transport::Transport(HttpClientOptions options) : options_(std::move(options)) {}
 

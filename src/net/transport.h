@@ -10,6 +10,8 @@ namespace keelson::net::detail {
 /// The I/O thread with its pools. These methods are for the other threads: each posts to it.
 class Transport {
  public:
+  /// Checks the options, and starts the thread.
+  [[nodiscard]] static Result<std::shared_ptr<Transport>> create(HttpClientOptions options);
   explicit Transport(HttpClientOptions options);
   ~Transport();
 
