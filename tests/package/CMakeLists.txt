@@ -7,6 +7,7 @@ add_test(NAME fetched_without_linking COMMAND ${check} fetched-without-linking c
 keelson_schedule_tests(installed_with_gcc installed_with_clang fetched_without_linking
   LABEL package TIMEOUT 600)
 add_custom_target(tests_package)
+add_dependencies(tests_package keelson_etcd)
 add_dependencies(tests_package keelson_rollout keelson_sandbox keelson_sync keelson_runtime keelson-generate)
 
 # Never built: it gives the linter these files' flags.

@@ -12,6 +12,10 @@ namespace keelson::etcd {
 /// The CustomResourceDefinitions of EtcdCluster and of the kinds for backups, as a manifest.
 [[nodiscard]] std::string_view definitions();
 
+/// Whether the cluster's definition of EtcdCluster is not Keelson's. Its operator may then be
+/// running, and must stop before `install` replaces it.
+[[nodiscard]] Result<bool> kstone_is_installed(const Client& client, std::stop_token stop = {});
+
 /// Applies `definitions()`, waits until the server serves the kinds, and returns their names.
 [[nodiscard]] Result<std::vector<std::string>> install(const Client& client,
                                                        std::stop_token stop = {});

@@ -1,1 +1,6 @@
-target_sources(keelson_etcd PRIVATE definitions.cpp)
+target_sources(keelson_etcd PRIVATE
+  blueprint.cpp
+  flags.cpp
+  install.cpp
+  pods.cpp
+  surroundings.cpp)

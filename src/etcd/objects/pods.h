@@ -13,10 +13,10 @@
 namespace keelson::etcd::objects {
 
 enum class Start {
-  resume,     ///< Runs on its data. Without any it exits, and `found_no_data` says so.
-  found,      ///< Without data, founds a cluster of one.
-  join,       ///< Without data, joins as the member that was added with its peer URL.
-  force_new,  ///< Drops all other members from its data, at every start until it is sealed.
+  resume,  ///< Runs on its data. Without any it exits, and `found_no_data` says so.
+  found,   ///< Without data, founds a cluster of one.
+  join,    ///< Without data, joins as the member that was added with its peer URL.
+
 };
 
 struct PodPlan {
@@ -27,6 +27,7 @@ struct PodPlan {
   /// As etcd lists it, if that isn't `Blueprint::peer_url`. Its scheme is the one to listen with.
   /// A member that still listens on `http` can call those that have moved to `https`.
   std::string peer_url;
+  std::string data_dir;  ///< On the volume. Empty: `data_path`.
   bool voting = false;
   std::string trust;  ///< `pki::State::trust`
 };
@@ -50,6 +51,8 @@ struct PodPlan {
 [[nodiscard]] Start start_of(const Json& pod);
 /// `https://ADDRESS:PORT` as that very pod serves clients. Empty while it has no address.
 [[nodiscard]] std::string endpoint_of(const Json& pod);
+/// The same for `/metrics` and `/health`, in plain HTTP. Empty for kstone's.
+[[nodiscard]] std::string metrics_url_of(const Json& pod);
 /// The pod is sealed, and etcd's latest run ended because its volume holds no member.
 [[nodiscard]] bool found_no_data(const Json& pod);
 

@@ -1,1 +1,1 @@
-target_sources(keelson_etcd PRIVATE)
+target_sources(keelson_etcd PRIVATE keeper.cpp rotation.cpp secrets.cpp x509.cpp)

@@ -1,1 +1,1 @@
-target_sources(keelson_etcd PRIVATE)
+target_sources(keelson_etcd PRIVATE client.cpp messages.cpp)
