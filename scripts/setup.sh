@@ -149,6 +149,23 @@ install_real_node() {
   install_programs "$node_dir" 'kubernetes-node=1.34 coredns=1.8.4' kubelet kube-proxy coredns
 }
 
+# The etcd operator's tests upgrade from conda-forge's etcd to Debian's. Debian's is only unpacked:
+# installed, it would start a service, and take the place of the sandbox's own on PATH.
+install_etcd_releases() {
+  local old=$cache_dir/keelson/etcd-3.4.16 new=$cache_dir/keelson/etcd-3.4.23 package
+  install_programs "$old" etcd=3.4.16 "$old/bin/etcd"
+  [[ ! -x $new/usr/bin/etcd ]] || return 0
+  say "Unpacking Debian's etcd into $new"
+  mkdir -p "$new"
+  local download=(env -C "$new" apt-get -qq download etcd-client etcd-server)
+  "${download[@]}" 2>/dev/null || { apt-get -qq update || true; "${download[@]}"; } >&2 ||
+    die "Debian 12's etcd-client and etcd-server couldn't be downloaded."
+  for package in "$new"/etcd-{client,server}_*.deb; do
+    dpkg-deb --extract "$package" "$new"
+    rm "$package"
+  done
+}
+
 # configure [OPTION=VALUE...] runs CMake, unless the build folder is already set up that way.
 configure() {
   local setting flags=()
@@ -209,6 +226,13 @@ run_tests() {
   # Only these have tests on a real node, and only root can run those.
   if ((EUID == 0)) && [[ -d $build_dir/tests/sandbox ]]; then
     case ${1:-all} in all | rollout | sandbox) install_real_node ;; esac
+  fi
+  if [[ -d $build_dir/tests/etcd ]]; then
+    case ${1:-all} in all | etcd)
+      install_etcd_releases
+      ((EUID != 0)) || install_real_node
+      ;;
+    esac
   fi
   if [[ -d $build_dir/tests/sync ]]; then
     case ${1:-all} in all | sync) install_packages "${sync_test_packages[@]}" ;; esac
