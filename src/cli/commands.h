@@ -5,6 +5,7 @@
 namespace keelson::cli {
 
 [[nodiscard]] Subcommand demo_command();
+[[nodiscard]] Subcommand etcd_command();
 [[nodiscard]] Subcommand install_command();
 [[nodiscard]] Subcommand rollout_command();
 [[nodiscard]] Subcommand rollout_plan_command();

@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
                             install_command(),
                             run_command(),
                             rollout_command(),
+                            etcd_command(),
                             sync_command(),
                             query_command(),
                             serve_command(),

@@ -1,17 +1,62 @@
+#include <algorithm>
 #include <memory>
 
 #include <fmt/format.h>
 #include <malloc.h>
 
+#include <keelson/core/log.h>
+#include <keelson/etcd/controller.h>
+#include <keelson/etcd/install.h>
 #include <keelson/rollout/controller.h>
 
 #include "commands.h"
+#include "objects/blueprint.h"
 
 namespace keelson::cli {
 namespace {
 
+using ControllerNames = std::vector<std::string>;
+
+ControllerNames all_controllers() { return {"rollout", "etcd"}; }
+
+bool is_named(const ControllerNames& names, std::string_view name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+struct InstallFlags {
+  ControllerNames controllers;
+  bool print = false;
+};
+
+Result<> install_definitions(const Context& context, const InstallFlags& flags) {
+  const bool all = flags.controllers.empty();
+  const bool with_rollout = all || is_named(flags.controllers, "rollout");
+  bool with_etcd = all || is_named(flags.controllers, "etcd");
+  if (flags.print) {
+    if (with_rollout) context.out.write(rollout::definitions());
+    if (with_etcd) context.out.write(etcd::definitions());
+    return {};
+  }
+  const Client client = KEELSON_TRY(Client::from_environment(context.config));
+  const auto report = [&](const std::vector<std::string>& names) {
+    for (const std::string& name : names) {
+      context.out.write(fmt::format("customresourcedefinition/{} applied\n", name));
+    }
+  };
+  if (with_rollout) report(KEELSON_TRY(rollout::install(client, context.stop)));
+  if (all && KEELSON_TRY(etcd::kstone_is_installed(client, context.stop))) {
+    context.err.write(
+        "The etcd kinds were left out, since EtcdCluster is kstone's here. To take its clusters "
+        "over,\nstop its operator and run `keelson install --controllers etcd`.\n");
+    with_etcd = false;
+  }
+  if (with_etcd) report(KEELSON_TRY(etcd::install(client, context.stop)));
+  return {};
+}
+
 struct RunFlags {
-  std::vector<std::string> controllers{"rollout"};
+  ControllerNames controllers;
+  etcd::Options etcd;
   bool no_leader_election = false;
   std::string lease;
   Duration lease_duration = LeaderElectionOptions().lease_duration;
@@ -28,10 +73,42 @@ LeaderElectionOptions election_of(const RunFlags& flags, const std::string& ns) 
           .retry_period = flags.lease_duration * 2 / 15};
 }
 
+// Those that were asked for must be installed. Otherwise it is all that are installed and allowed.
+Result<ControllerNames> choose_controllers(const Context& context, const Client& client,
+                                           const ControllerNames& asked) {
+  if (is_named(asked, "rollout")) KEELSON_TRY(rollout::check_installed(client, context.stop));
+  if (is_named(asked, "etcd")) KEELSON_TRY(etcd::check_installed(client, context.stop));
+  if (!asked.empty()) return asked;
+
+  const Result<> rollouts = rollout::check_installed(client, context.stop);
+  if (!rollouts && !failed_with(rollouts, Code::not_found)) return fail(rollouts.error());
+  const Result<> clusters = etcd::check_installed(client, context.stop).and_then([&] {
+    return client.api(etcd::objects::clusters(), context.config.ns)
+        .list({.metadata_only = true}, context.stop)
+        .map([](const List<>& /*listed*/) {});
+  });
+  if (clusters) return rollouts ? all_controllers() : ControllerNames{"etcd"};
+  if (!failed_with(clusters, Code::not_found) && !failed_with(clusters, Code::forbidden)) {
+    return fail(clusters.error());
+  }
+  KEELSON_TRY(rollouts);
+  log::info("not running the etcd operator", {{"reason", clusters.error().message}});
+  return ControllerNames{"rollout"};
+}
+
 Result<> run_controllers(const Context& context, const RunFlags& flags) {
   if (flags.lease_duration < std::chrono::seconds(1) ||
       flags.lease_duration > std::chrono::hours(1)) {
     return usage_error("--lease-duration must be from 1s to 1h");
+  }
+  if (std::min(flags.etcd.reconcile_interval, flags.etcd.status_interval) <
+          std::chrono::milliseconds(100) ||
+      std::max(flags.etcd.reconcile_interval, flags.etcd.status_interval) >
+          std::chrono::hours(24)) {
+    return usage_error("the --etcdcluster intervals must be from 100ms to 24h");
+  }
+  if (flags.etcd.workers < 1 || flags.etcd.workers > 256) {
+    return usage_error("--concurrent-etcdcluster-syncs must be from 1 to 256");
   }
 
 #ifdef M_ARENA_MAX
@@ -40,33 +117,25 @@ Result<> run_controllers(const Context& context, const RunFlags& flags) {
   mallopt(M_ARENA_MAX, 2);
 #endif
   const Client client = KEELSON_TRY(Client::from_environment(context.config));
-  KEELSON_TRY(rollout::check_installed(client, context.stop));
+  const auto chosen = KEELSON_TRY(choose_controllers(context, client, flags.controllers));
   ManagerOptions options{.ns = context.config.ns, .address = flags.address};
   if (!flags.no_leader_election) options.leader_election = election_of(flags, options.ns);
   Manager manager(client, std::move(options));
-  rollout::add_controllers(manager);
+  if (is_named(chosen, "rollout")) rollout::add_controllers(manager);
+  if (is_named(chosen, "etcd")) etcd::add_controllers(manager, flags.etcd);
   return manager.run(context.stop);
 }
 
 }  // namespace
 
 Subcommand install_command() {
-  auto print = std::make_shared<bool>(false);
+  auto flags = std::make_shared<InstallFlags>();
   return {.name = "install",
           .summary = "Add or update Keelson's custom resource definitions",
-          .flags = {{"--print", "Print the manifest instead of applying it", print.get()}},
-          .run = [print](const Context& context) -> Result<> {
-            if (*print) {
-              context.out.write(rollout::definitions());
-              return {};
-            }
-            const Client client = KEELSON_TRY(Client::from_environment(context.config));
-            const auto names = KEELSON_TRY(rollout::install(client, context.stop));
-            for (const std::string& name : names) {
-              context.out.write(fmt::format("customresourcedefinition/{} applied\n", name));
-            }
-            return {};
-          }};
+          .flags = {{"--controllers", "Only the kinds of these", &flags->controllers,
+                     all_controllers()},
+                    {"--print", "Print the manifest instead of applying it", &flags->print}},
+          .run = [flags](const Context& context) { return install_definitions(context, *flags); }};
 }
 
 Subcommand run_command() {
@@ -76,8 +145,10 @@ Subcommand run_command() {
       .summary = "Run the controllers until interrupted",
       .details =
           "They manage every namespace, or only the one given with -n. Any number of\n"
-          "processes may run: one leads, and the others stand by.",
-      .flags = {{"--controllers", "Which to run", &flags->controllers, {"rollout"}},
+          "processes may run: one leads, and the others stand by. To run different\n"
+          "controllers in different processes, give each set its own --lease.",
+      .flags = {{"--controllers", "Which to run; by default all whose kinds are installed",
+                 &flags->controllers, all_controllers()},
                 {"--lease",
                  "[NAMESPACE/]NAME of the leader's Lease; by default keelson, in the namespace of "
                  "-n or else in kube-system",
@@ -87,7 +158,18 @@ Subcommand run_command() {
                 {"--no-leader-election", "Lead at once, without a Lease",
                  &flags->no_leader_election},
                 {"--address", "Serve /healthz, /readyz and /metrics here, such as :8080",
-                 &flags->address}},
+                 &flags->address},
+                {"--etcd-job-image",
+                 "Keelson's own image, for the Jobs that back up and restore etcd",
+                 &flags->etcd.job_image},
+                {"--etcdcluster-reconcile-interval",
+                 "How often an etcd cluster's Services and certificates are checked",
+                 &flags->etcd.reconcile_interval},
+                {"--etcdcluster-status-reconcile-interval",
+                 "How often a settled etcd cluster's members are asked how they are",
+                 &flags->etcd.status_interval},
+                {"--concurrent-etcdcluster-syncs", "How many etcd clusters are worked on at a time",
+                 &flags->etcd.workers}},
       .run = [flags](const Context& context) { return run_controllers(context, *flags); }};
 }
 
