@@ -1,1 +1,1 @@
-target_sources(keelson_cli PRIVATE)
+target_sources(keelson_cli PRIVATE etcd_backup.cpp etcd_files.cpp)
