@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <keelson/net/grpc.h>
+
 #include "identities.h"
 #include "support/eventually.h"
 #include "tls_peer.h"
@@ -85,6 +87,46 @@ TEST(Http2Client, what_goaway_leaves_out_is_sent_again_and_the_rest_finishes) {
     results[done->tag] = done->response ? done->response->body : done->response.error().reason;
   }
   EXPECT_THAT(results, testing::ElementsAre("old", "new", "Unprocessed"));
+}
+
+std::string grpc_frame(const std::string& message) {
+  return '\0' + big_endian(message.size()) + message;
+}
+
+/// The messages of a call that is answered with `body`, a byte a frame, and then how it ended.
+std::vector<std::string> grpc_answer(const std::string& body, const net::Headers& trailers) {
+  const TcpServer server([&](const Tcp& tcp, int /*number*/) {
+    Script script(tcp);
+    const std::uint32_t stream = script.request();
+    script.begin(stream);
+    for (const char byte : body) script.send(Script::data, 0, stream, {byte});
+    std::string block;
+    for (const auto& [name, value] : trailers) {
+      block += '\0' + big_endian(name.size(), 1) + name + big_endian(value.size(), 1) + value;
+    }
+    script.send(Script::headers, Script::end_headers | Script::end_stream, stream, block);
+    script.request();
+  });
+  net::GrpcCall call = must(net::GrpcClient::create({.tls = {authority().certificate}}))
+                           .start({.url = server.url("https") + "/a.B/C", .max_message = 10});
+  std::vector<std::string> all;
+  auto next = call.next();
+  for (; next && *next; next = call.next()) all.push_back(next->value());
+  all.push_back(next ? "end" : next.error().reason + ": " + next.error().message);
+  return all;
+}
+
+TEST(GrpcClient, only_a_status_of_ok_after_whole_messages_is_a_success) {
+  using testing::ElementsAre;
+  const net::Headers ok{{"grpc-status", "0"}};
+  EXPECT_THAT(grpc_answer(grpc_frame("a") + grpc_frame(""), ok), ElementsAre("a", "", "end"));
+  EXPECT_THAT(grpc_answer(grpc_frame("a"), {{"grpc-status", "9"}, {"grpc-message", "not%20now"}}),
+              ElementsAre("a", "FailedPrecondition: not now"));
+  EXPECT_THAT(grpc_answer("", {{"grpc-status", "-1"}}), ElementsAre("Unknown: Unknown"));
+  EXPECT_THAT(grpc_answer("", {{"other", "0"}}), ElementsAre(HasSubstr("no gRPC status")));
+  EXPECT_THAT(grpc_answer(grpc_frame("abc").substr(0, 6), ok), ElementsAre(HasSubstr("inside")));
+  EXPECT_THAT(grpc_answer('\0' + big_endian(~0U), ok), ElementsAre(HasSubstr("longer than 10")));
+  EXPECT_THAT(grpc_answer("<html>", ok), ElementsAre(HasSubstr("not uncompressed gRPC")));
 }
 
 TEST(Http2Client, endless_refusal_ends_in_an_error) {
