@@ -1,1 +1,3 @@
-target_sources(keelson_etcd PRIVATE)
+target_sources(keelson_etcd PRIVATE
+  acceptance.cpp controller.cpp fittings.cpp gauges.cpp observe.cpp pass.cpp spec.cpp status.cpp
+  steps.cpp stored.cpp)

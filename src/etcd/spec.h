@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include <keelson/core/json.h>
 #include <keelson/core/quantity.h>
@@ -10,6 +11,7 @@
 #include <keelson/core/time.h>
 
 #include "objects/blueprint.h"
+#include "plan/planner.h"
 
 namespace keelson::etcd {
 
@@ -36,5 +38,13 @@ struct Spec : objects::Blueprint {
 
 /// The spec that the members run by: the last that the operator accepted, or else the object's.
 [[nodiscard]] Result<Spec> spec_in_force(const Json& cluster);
+
+[[nodiscard]] plan::Goal goal_of(const Spec& spec);
+
+/// Members move to TLS one by one, so a member's scheme may not be the spec's.
+[[nodiscard]] std::string peer_url_with(const Spec& spec, int ordinal, bool tls);
+
+/// What a joining member must be told: `name=peer URL,...`.
+[[nodiscard]] std::string initial_cluster_of(const Spec& spec, const plan::Record& record);
 
 }  // namespace keelson::etcd

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <keelson/client/client.h>
+
+#include "observe.h"
+
+namespace keelson::etcd {
+
+/// Carries out the planner's steps. A write to a pod or a claim holds only for the very object
+/// that the planner saw, and one to etcd names a member by its ID.
+struct Stepper {
+  const Client& client;
+  const rpc::Client& etcd;
+  const Spec& spec;
+  const Holdings& holdings;
+  const std::string& trust;
+  const std::string& job_image;
+
+  /// Notes in `record` what the next observation couldn't show.
+  [[nodiscard]] Result<> take(const plan::Step& step, plan::Record& record, Time now) const;
+};
+
+/// Such as `add_learner`.
+[[nodiscard]] std::string_view step_name(plan::Step::Kind kind);
+
+/// Whether a step failed only because the cluster has moved on, or isn't ready for it yet.
+[[nodiscard]] bool is_passing(const Error& error);
+
+}  // namespace keelson::etcd
