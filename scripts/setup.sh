@@ -13,7 +13,7 @@ build_packages=(
   libpq-dev libprotozero-dev libsimdjson-dev libsqlite3-dev libssl-dev libxxhash-dev
   libyaml-dev prometheus-cpp-dev zlib1g-dev
 )
-test_packages=(busybox-static clang-19 curl git libgmock-dev libgtest-dev)
+test_packages=(busybox-static clang-19 curl git libgmock-dev libgtest-dev openssl)
 clang_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 node_packages=(containerd containernetworking-plugins iproute2 iptables runc)
@@ -99,10 +99,11 @@ usable() {
   case ${1##*/} in
     etcd) oldest=$oldest_etcd ;;
     coredns) oldest=$oldest_coredns ;;
+    weed) oldest=4.0 ask=(version) ;;
     kubectl) ask=(version --client) ;;
   esac
   answer=$(ETCD_UNSUPPORTED_ARCH=arm64 "$1" "${ask[@]}" 2>/dev/null) &&
-    [[ $answer =~ [0-9]+\.[0-9]+\.[0-9]+ ]] &&
+    [[ $answer =~ [0-9]+\.[0-9]+(\.[0-9]+)? ]] &&
     printf '%s\n' "$oldest" "${BASH_REMATCH[0]}" | sort --version-sort --check=quiet
 }
 
@@ -230,7 +231,10 @@ run_tests() {
   if [[ -d $build_dir/tests/etcd ]]; then
     case ${1:-all} in all | etcd)
       install_etcd_releases
-      ((EUID != 0)) || install_real_node
+      if ((EUID == 0)); then
+        install_real_node
+        install_programs "$cache_dir/keelson/seaweedfs" seaweedfs=4 weed
+      fi
       ;;
     esac
   fi

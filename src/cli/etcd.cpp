@@ -21,8 +21,7 @@ Subcommand etcd_command() {
   Subcommand group{.name = "etcd",
                    .summary = "Inspect, back up and restore etcd clusters",
                    .subcommands = {etcd_status_command(), etcd_env_command()}};
-  for (Subcommand& command : etcd_backup_commands())
-    group.subcommands.push_back(std::move(command));
+  add_etcd_backup_commands(group);
   return group;
 }
 
