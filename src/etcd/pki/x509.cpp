@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <mutex>
 
 #include <arpa/inet.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/sha.h>
 #include <openssl/x509v3.h>
 
 #include <keelson/core/hash.h>
@@ -79,11 +82,53 @@ std::set<std::string> hosts_of(X509* certificate) {
   return hosts;
 }
 
+Bundle parse_bundle(std::string_view pem) {
+  const Memory source = memory_of(pem);
+  Bundle bundle;
+  while (bundle.size() < most_certificates) {
+    X509* const next = PEM_read_bio_X509(source.get(), nullptr, nullptr, empty_passphrase());
+    if (next == nullptr) break;
+    bundle.push_back({.pem = pem_of(next),
+                      .not_before = time_of(X509_get0_notBefore(next)),
+                      .not_after = time_of(X509_get0_notAfter(next)),
+                      .hosts = hosts_of(next),
+                      .is_authority = X509_check_ca(next) != 0,
+                      .parsed = std::shared_ptr<X509>(next, X509_free)});
+  }
+  ERR_clear_error();
+  return bundle;
+}
+
+/// OpenSSL 3 is slow to decode a key, and every pass over a cluster reads the same ones.
+template <class T>
+class Remembered {
+ public:
+  template <class Compute>
+  T get(std::string_view input, Compute compute) {
+    Digest digest{};
+    SHA256(reinterpret_cast<const unsigned char*>(input.data()), input.size(), digest.data());
+    std::unique_lock lock(mutex_);
+    if (const auto found = results_.find(digest); found != results_.end()) return found->second;
+    lock.unlock();
+    T result = compute();
+    lock.lock();
+    if (results_.size() >= 1024) results_.clear();
+    results_.emplace(digest, result);
+    return result;
+  }
+
+ private:
+  using Digest = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
+
+  std::mutex mutex_;
+  std::map<Digest, T> results_;
+};
+
 /// The library dates a certificate by the machine's clock, so it is signed once more.
 Result<net::Identity> dated(net::Identity identity, std::string_view signing_key, Time now,
                             Duration lifetime) {
   const Duration skew = std::min<Duration>(std::chrono::minutes(5), lifetime / 20);
-  const Bundle read = read_certificates(identity.certificate);
+  const Bundle read = parse_bundle(identity.certificate);
   const PrivateKey key = read_key(signing_key);
   X509* const draft = read.empty() ? nullptr : read.front().parsed.get();
   if (draft == nullptr || !key ||
@@ -108,27 +153,18 @@ bool Certificate::signed_by(const Certificate& authority) const {
 }
 
 bool Certificate::has_key(std::string_view private_key) const {
-  const PrivateKey key = read_key(private_key);
-  const bool matches = key && X509_check_private_key(parsed.get(), key.get()) == 1;
-  ERR_clear_error();
-  return matches;
+  static Remembered<bool> answers;
+  return answers.get(pem + std::string(private_key), [&] {
+    const PrivateKey key = read_key(private_key);
+    const bool matches = key && X509_check_private_key(parsed.get(), key.get()) == 1;
+    ERR_clear_error();
+    return matches;
+  });
 }
 
 Bundle read_certificates(std::string_view pem) {
-  const Memory source = memory_of(pem);
-  Bundle bundle;
-  while (bundle.size() < most_certificates) {
-    X509* const next = PEM_read_bio_X509(source.get(), nullptr, nullptr, empty_passphrase());
-    if (next == nullptr) break;
-    bundle.push_back({.pem = pem_of(next),
-                      .not_before = time_of(X509_get0_notBefore(next)),
-                      .not_after = time_of(X509_get0_notAfter(next)),
-                      .hosts = hosts_of(next),
-                      .is_authority = X509_check_ca(next) != 0,
-                      .parsed = std::shared_ptr<X509>(next, X509_free)});
-  }
-  ERR_clear_error();
-  return bundle;
+  static Remembered<Bundle> bundles;
+  return bundles.get(pem, [&] { return parse_bundle(pem); });
 }
 
 std::string to_pem(const Bundle& bundle) {
