@@ -1,9 +1,11 @@
 #include <keelson/client/finalizers.h>
 #include <keelson/core/log.h>
+#include <keelson/core/text.h>
 #include <keelson/runtime/conditions.h>
 #include <keelson/runtime/owners.h>
 
 #include "kinds.h"
+#include "pki/keeper.h"
 #include "request.h"
 
 namespace keelson::etcd::backup {
@@ -83,22 +85,24 @@ std::vector<std::string> snapshot_endpoints(const Json& cluster) {
   return endpoints;
 }
 
-/// A pod can mount only Secrets of its own namespace, so one from elsewhere is copied for the Job.
-Result<std::string> lend_login(const Workshop& shop, const Request& backup, const Spec& cluster) {
-  if (cluster.credential_secret.empty() || cluster.credential_ns == cluster.ns) {
-    return cluster.credential_secret;
-  }
+/// Lets the Job in just as the operator is. The login is copied, since its Secret may be in another
+/// namespace, where a pod can't mount it.
+Result<> grant_access(const Workshop& shop, const Request& backup, const Spec& cluster,
+                      BackupOrder& order) {
+  const rpc::Access access = KEELSON_TRY(pki::read(shop.client, cluster, shop.clock.wall())).access;
+  order.authority = access.authority;
+  order.server_name = access.server_name;
+  if (access.user.empty()) return {};
   const Key copy = backup.job_identity("login").key();
-  if (shop.client.get(login_resource(), copy, {.metadata_only = true})) return copy.name;
-  const Object secret = KEELSON_TRY(
-      shop.client.get(login_resource(), {cluster.credential_ns, cluster.credential_secret}));
-  const Json original = KEELSON_TRY(secret.json());
-  Json lent;
-  lent["metadata"]["name"] = copy.name;
-  lent["metadata"]["ownerReferences"].push_back(controller_reference(backup.object()));
-  for (const char* key : {"username", "password"}) lent["data"][key] = original["data"][key];
-  KEELSON_TRY(shop.client.send(Write::create(login_resource(), copy.ns, std::move(lent))));
-  return copy.name;
+  order.login_secret = copy.name;
+  if (shop.client.get(login_resource(), copy, {.metadata_only = true})) return {};
+  Json secret;
+  secret["metadata"]["name"] = copy.name;
+  secret["metadata"]["ownerReferences"].push_back(controller_reference(backup.object()));
+  secret["data"] = Json::object(
+      {{"username", base64_encode(access.user)}, {"password", base64_encode(access.password)}});
+  KEELSON_TRY(shop.client.send(Write::create(login_resource(), copy.ns, std::move(secret))));
+  return {};
 }
 
 Result<BackupOrder> order_of(const Workshop& shop, const Request& backup, const Json& cluster) {
@@ -139,9 +143,9 @@ Result<Next> take_backup(const Workshop& shop, Request& backup) {
         backup.report("Running", "taking a snapshot",
                       Json::object({{"clusterUID", spec->uid}, {"location", place->text()}})));
   }
-  const auto login = lend_login(shop, backup, *spec);
-  if (!login) return backup.wait("Running", login.error().text());
-  order.login_secret = *login;
+  if (const Result<> granted = grant_access(shop, backup, *spec, order); !granted) {
+    return backup.wait("Running", granted.error().text());
+  }
 
   Json answer = KEELSON_TRY(backup.await_answer(
       "Running", "backup", backup_job(backup.job_frame("backup"), *place, *spec, order)));
@@ -157,13 +161,12 @@ Result<Next> take_backup(const Workshop& shop, Request& backup) {
 
 /// A finished pod would keep its claims from being deleted.
 Result<Next> clear_away(const Workshop& shop, const Request& backup) {
-  const JobIdentity job = backup.job_identity("backup");
-  if (!shop.jobs.contains(job.key())) return Next::done();
   const Key login = backup.job_identity("login").key();
   if (shop.client.get(login_resource(), login, {.metadata_only = true})) {
     KEELSON_TRY(shop.client.send(Write::remove(login_resource(), login)));
   }
-  KEELSON_TRY(remove_job(shop.client, job));
+  const JobIdentity job = backup.job_identity("backup");
+  if (shop.jobs.contains(job.key())) KEELSON_TRY(remove_job(shop.client, job));
   return Next::done();
 }
 

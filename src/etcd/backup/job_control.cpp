@@ -1,5 +1,7 @@
 #include "job_control.h"
 
+#include <algorithm>
+
 #include <keelson/client/finalizers.h>
 #include <keelson/core/text.h>
 #include <keelson/runtime/conditions.h>
@@ -33,6 +35,13 @@ std::string trouble_of(const Json& pod) {
       (scheduled["status"] == "False" ? scheduled : pod["status"])["message"].string_or());
 }
 
+bool has_yet_to_start(const Json& pod) {
+  return pod["status"]["phase"] == "Pending" &&
+         std::ranges::all_of(containers_of(pod), [](const Json& container) {
+           return container["state"].contains("waiting");
+         });
+}
+
 Json answer_in(const std::vector<Json>& pods) {
   for (const Json& pod : pods) {
     if (pod["status"]["phase"] != "Succeeded") continue;
@@ -57,6 +66,8 @@ JobOutcome outcome_of(const Json& job, const std::vector<Json>& pods) {
   std::string_view latest;
   for (const Json& pod : pods) {
     const std::string_view created = pod["metadata"]["creationTimestamp"].string_or();
+    if (const auto time = parse_time(created); time && has_yet_to_start(pod))
+      outcome.stuck_since = *time;
     const std::string trouble = trouble_of(pod);
     if (trouble.empty() || created < latest) continue;
     latest = created;

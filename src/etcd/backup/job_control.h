@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@ struct JobOutcome {
   SeedProgress::State state = SeedProgress::State::running;
   std::string message;  ///< Why it failed, or what it waits for. It may be empty.
   Json answer;          ///< The task's, once it has succeeded. Null if its pod has gone.
+  std::optional<Time> stuck_since;  ///< When a pod was created that has yet to start anything.
 };
 
 [[nodiscard]] JobOutcome outcome_of(const Json& job, const std::vector<Json>& pods);

@@ -51,24 +51,19 @@ class JobPod {
                                              {"fsGroup", image_user},
                                              {"fsGroupChangePolicy", "OnRootMismatch"},
                                              {"runAsNonRoot", true}});
-    take(settings_, {"securityContext", "nodeSelector", "affinity", "tolerations",
-                     "imagePullSecrets", "priorityClassName"});
+    for (const char* field : {"securityContext", "nodeSelector", "affinity", "tolerations",
+                              "imagePullSecrets", "priorityClassName"}) {
+      if (settings_.contains(field)) spec_[field] = settings_.get(field);
+    }
     mount("scratch", Json::object({{"emptyDir", Json::object()}}));
   }
 
   Json& spec() { return spec_; }
 
-  void take(const Json& from, std::initializer_list<const char*> fields) {
-    for (const char* field : fields) {
-      if (!from[field].is_null()) spec_[field] = from[field];
-    }
-  }
-
-  /// What the user's settings leave open is as for the members.
-  void default_to(const Spec& cluster) {
-    for (const char* field : {"tolerations", "imagePullSecrets"}) {
-      if (!spec_.contains(field)) take(cluster.pod_template, {field});
-    }
+  /// It may go wherever the members may.
+  void tolerate_as(const Spec& cluster) {
+    for (const Json& each : cluster.pod_template["tolerations"].items())
+      spec_["tolerations"].push_back(each);
   }
 
   void mount(const std::string& name, Json volume, const std::string& path = {}) {
@@ -176,15 +171,6 @@ class JobPod {
   bool has_tool_ = false;
 };
 
-Json secret_keys(const std::string& secret,
-                 std::initializer_list<std::pair<std::string, const char*>> paths) {
-  Json projection = Json::object({{"name", secret}});
-  for (const auto& [key, path] : paths) {
-    projection["items"].push_back(Json::object({{"key", key}, {"path", path}}));
-  }
-  return Json::object({{"secret", std::move(projection)}});
-}
-
 std::string scratch_snapshot() { return std::string(task_root) + std::string(task_snapshot); }
 
 }  // namespace
@@ -204,7 +190,7 @@ bool can_bump_revision(std::string_view version) {
 Json backup_job(const JobFrame& frame, const Place& place, const Spec& cluster,
                 const BackupOrder& order) {
   JobPod pod(frame, place.job);
-  pod.default_to(cluster);
+  pod.tolerate_as(cluster);
   pod.mount_storage(place, false);
   pod.mount_secret("login", order.login_secret);
   Json task = Json::object(
@@ -214,12 +200,13 @@ Json backup_job(const JobFrame& frame, const Place& place, const Spec& cluster,
   if (cluster.tls.server) {
     const objects::Leaf& caller = cluster.tls.caller();
     Json volume;
-    volume["projected"]["sources"] = Json::array(
-        {secret_keys(cluster.tls.server.secret, {{std::string(objects::authority_key), "ca.pem"}}),
-         secret_keys(caller.secret, {{caller.certificate_key(), "certificate.pem"},
-                                     {caller.private_key_key(), "key.pem"}})});
+    volume["secret"]["secretName"] = caller.secret;
+    volume["secret"]["items"] =
+        Json::array({Json::object({{"key", caller.certificate_key()}, {"path", "certificate.pem"}}),
+                     Json::object({{"key", caller.private_key_key()}, {"path", "key.pem"}})});
     pod.mount("tls", std::move(volume));
-    task["serverName"] = cluster.service_host();
+    task["authority"] = order.authority;
+    task["serverName"] = order.server_name;
   }
   pod.run_step("save", std::move(task));
   return pod.job();
@@ -237,7 +224,7 @@ Json erase_job(const JobFrame& frame, const Place& place) {
 
 Json check_job(const JobFrame& frame, const Place& place, const Spec& cluster) {
   JobPod pod(frame, place.job);
-  pod.default_to(cluster);
+  pod.tolerate_as(cluster);
   pod.mount_storage(place, true);
   pod.run_step("fetch", Json::object({{"place", place.json()}, {"etcdVersion", cluster.version}}));
   pod.keep_mounts(1);
@@ -250,27 +237,25 @@ Result<Json> seed_job(const JobFrame& frame, const Spec& cluster, const Seed& se
   const Place place = survivor ? Place() : KEELSON_TRY(Place::from_json(seed.from.source));
   const std::string volume(objects::data_path);
 
-  // It runs where and as whom the member does, since the volume may be bound to its node.
+  // It runs where the member does, since a new volume is bound to the node of its first pod.
   Json settings = place.job;
-  for (const char* field : {"nodeSelector", "affinity", "tolerations"}) settings.erase(field);
+  for (const char* field : {"nodeSelector", "affinity"}) settings.erase(field);
   JobPod pod(frame, settings);
-  pod.default_to(cluster);
-  const Json& member = cluster.pod_template;
-  pod.take(member, {"nodeSelector"});
-  if (const Json& nodes = member["affinity"]["nodeAffinity"]; !nodes.is_null()) {
+  pod.tolerate_as(cluster);
+  if (const Json& nodes = cluster.pod_template["affinity"]["nodeAffinity"]; !nodes.is_null()) {
     pod.spec()["affinity"]["nodeAffinity"] = nodes;
   }
+  // etcd runs as its image's user, and so does its tool. Only root is sure to be let at their
+  // files. The group gives both the backup's. An fsGroup would change the owner of the old data.
   Json& security = pod.spec()["securityContext"];
   const Json backup_group = security.get("fsGroup").int_or(security.get("runAsGroup").int_or());
-  security = member["securityContext"];
-  security["supplementalGroups"].push_back(backup_group);
+  security = Json::object({{"supplementalGroups", Json::array({backup_group})}});
   const auto as_member = [&](Json& container) {
     Json& context = container["securityContext"];
-    if (container.get("name") != tool_container) context["runAsGroup"] = backup_group;
-    if (member["securityContext"]["runAsUser"].int_or() != 0) return;
-    // etcd runs as its image's user, who is root in the official ones.
-    if (container.get("name") != tool_container) context["runAsUser"] = 0;
     context["capabilities"]["add"] = Json::array({"DAC_OVERRIDE", "FOWNER"});
+    if (container.get("name") == tool_container) return;
+    context["runAsUser"] = 0;
+    context["runAsGroup"] = backup_group;
   };
 
   pod.mount_claim("data", cluster.claim(seed.ordinal), false, volume);

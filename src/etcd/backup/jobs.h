@@ -35,7 +35,9 @@ struct JobFrame {
 
 struct BackupOrder {
   std::vector<std::string> endpoints;  ///< In the order to try them.
-  std::string login_secret;            ///< In the cluster's namespace. Empty: none.
+  std::string authority;               ///< These two are as in `rpc::Access`.
+  std::string server_name;
+  std::string login_secret;  ///< Empty: none.
   std::string schedule;
   Json retention;  ///< Null: nothing is pruned.
 };

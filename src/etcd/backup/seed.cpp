@@ -6,6 +6,9 @@
 namespace keelson::etcd::backup {
 namespace {
 
+/// The members are down meanwhile. Two volumes in different zones, for one, never come together.
+constexpr std::chrono::minutes seed_start_limit{10};
+
 JobIdentity seed_identity(const Spec& spec, const std::string& id) {
   return {"seed", {spec.ns, spec.name}, spec.uid + id};
 }
@@ -33,6 +36,10 @@ Result<SeedProgress> run_seed_job(const Client& client, const Spec& spec, const 
       seed_job({seed_identity(spec, seed.from.id), spec.owner(), job_image}, spec, seed);
   if (!job) return SeedProgress{SeedProgress::State::failed, job.error().text()};
   JobOutcome outcome = KEELSON_TRY(drive_job(client, *job));
+  if (outcome.stuck_since && Time::clock::now() - *outcome.stuck_since > seed_start_limit) {
+    return SeedProgress{SeedProgress::State::failed,
+                        "the Job's pod doesn't start: " + outcome.message};
+  }
   if (outcome.state == SeedProgress::State::succeeded) {
     outcome.message = can_bump_revision(spec.version)
                           ? "The revision was raised by 1000000000, so watchers list again"

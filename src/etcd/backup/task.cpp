@@ -92,9 +92,9 @@ class Task {
   }
 
   Result<rpc::Client> connect() const {
-    rpc::Access access{.server_name = text("serverName")};
+    rpc::Access access{.authority = text("authority"), .server_name = text("serverName")};
     const auto read = [&](const char* name) { return read_file(root_ + name).value_or(""); };
-    access.authority = read("/tls/ca.pem");
+
     access.certificate = read("/tls/certificate.pem");
     access.key = read("/tls/key.pem");
     access.user = read("/login/username");
