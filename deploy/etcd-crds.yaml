@@ -247,28 +247,28 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - rule: >-
-                        self.?accessModes == oldSelf.?accessModes &&
-                        self.?storageClassName == oldSelf.?storageClassName &&
-                        self.?volumeMode == oldSelf.?volumeMode &&
-                        self.?volumeName == oldSelf.?volumeName &&
-                        self.?selector == oldSelf.?selector &&
-                        self.?dataSource == oldSelf.?dataSource &&
-                        self.?resources.?limits == oldSelf.?resources.?limits
-                      message: only resources.requests.storage may change
-                    - rule: >-
-                        !quantity(string(self.?resources.?requests.?storage.orValue('8Gi'))).isLessThan(
-                        quantity(string(oldSelf.?resources.?requests.?storage.orValue('8Gi'))))
-                      message: a volume can't shrink
+                        has(self.storageClassName) == has(oldSelf.storageClassName) &&
+                        has(self.volumeName) == has(oldSelf.volumeName) &&
+                        has(self.selector) == has(oldSelf.selector) &&
+                        has(self.dataSource) == has(oldSelf.dataSource) &&
+                        has(self.accessModes) == has(oldSelf.accessModes) &&
+                        (!oldSelf.?resources.?requests.?storage.hasValue() ||
+                        self.?resources.?requests.?storage.hasValue())
+                      message: &only-growth only resources.requests.storage may change, upward
                     properties:
                       accessModes:
                         type: array
                         maxItems: 4
-                        items: {type: string, maxLength: 32}
-                      storageClassName: &name {type: string, maxLength: 253}
+                        items: &name {type: string, maxLength: 253}
+                        x-kubernetes-validations: &fixed
+                        - {rule: self == oldSelf, message: *only-growth}
+                      storageClassName: &fixed-name
+                        {type: string, maxLength: 253, x-kubernetes-validations: *fixed}
                       volumeMode: {type: string, enum: [Filesystem]}
-                      volumeName: *name
+                      volumeName: *fixed-name
                       selector:
                         type: object
+                        x-kubernetes-validations: *fixed
                         properties:
                           matchLabels: *strings
                           matchExpressions:
@@ -282,18 +282,27 @@ spec:
                                 values: {type: array, items: *name}
                       dataSource:
                         type: object
+                        x-kubernetes-validations: *fixed
                         properties: {apiGroup: *name, kind: *name, name: *name}
                       resources:
                         type: object
                         properties:
-                          requests: &storage
+                          requests:
                             type: object
                             properties:
                               storage:
                                 x-kubernetes-int-or-string: true
-                                maxLength: 32
                                 pattern: *quantity
-                          limits: *storage
+                                x-kubernetes-validations:
+                                - rule: >-
+                                    (type(self) == int ? quantity('0').add(self) : quantity(self)).compareTo(
+                                    type(oldSelf) == int ? quantity('0').add(oldSelf) : quantity(oldSelf)) >= 0
+                                  message: a volume can't shrink
+                          limits:
+                            type: object
+                            x-kubernetes-validations: *fixed
+                            properties:
+                              storage: {x-kubernetes-int-or-string: true, pattern: *quantity}
           status:
             type: object
             x-kubernetes-preserve-unknown-fields: true

@@ -33,7 +33,7 @@ std::string etcd_cell(const Json& value) {
 }
 
 std::string mebibytes_cell(const Json& bytes) {
-  return bytes.is_int() ? fmt::format("{:.1f}Mi", bytes.double_or() / (1 << 20)) : "-";
+  return bytes.is_int() ? fmt::format("{:.0f}Mi", bytes.double_or() / (1 << 20)) : "-";
 }
 
 bool is_observed(const Json& cluster) {
@@ -95,12 +95,12 @@ std::string etcd_cluster_details(const Terminal& out, const Json& cluster,
                         {"Version:", etcd_cell(status["version"])},
                         {"Last backup:", backup_age(cluster, backups)}});
 
-  EtcdRows members{{"MEMBER", "ID", "ROLE", "STATUS", "VERSION", "SIZE", "IN USE", "MESSAGE"}};
+  EtcdRows members{{"MEMBER", "ID", "ROLE", "STATUS", "VERSION", "SIZE", "MESSAGE"}};
   for (const Json& member : status["members"].items()) {
     members.push_back({etcd_cell(member["name"]), etcd_cell(member["hexID"]),
                        etcd_cell(member["role"]), etcd_cell(member["status"]),
                        etcd_cell(member["version"]), mebibytes_cell(member["dbSize"]),
-                       mebibytes_cell(member["dbSizeInUse"]),
+
                        std::string(member["message"].string_or())});
   }
   EtcdRows conditions{{"CONDITION", "STATUS", "SINCE", "REASON", "MESSAGE"}};

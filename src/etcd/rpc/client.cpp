@@ -18,6 +18,7 @@ constexpr std::string_view snapshot_method = "Maintenance/Snapshot";
 // The first that matches counts.
 constexpr auto refusal_texts = std::to_array<std::pair<std::string_view, Refusal>>({
     {"Peer URLs already exists", Refusal::already_added},
+    {"member ID already exist", Refusal::already_added},  // If it was within the same second.
     {"which is in sync", Refusal::learner_behind},
     {"can only promote a learner member", Refusal::already_promoted},
     {"too many learner", Refusal::too_many_learners},
