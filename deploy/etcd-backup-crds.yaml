@@ -43,7 +43,8 @@ items:
               x-kubernetes-validations:
               - rule: >-
                   self.cluster == oldSelf.cluster && self.storage == oldSelf.storage &&
-                  self.?encryption == oldSelf.?encryption
+                  has(self.encryption) == has(oldSelf.encryption) &&
+                  (!has(self.encryption) || self.encryption.keySecret == oldSelf.encryption.keySecret)
                 message: cluster, storage and encryption can't change. Create another EtcdBackup
               properties: &backup
                 cluster: &cluster
