@@ -18,7 +18,8 @@ namespace {
 constexpr std::chrono::seconds answer_timeout(3);
 constexpr std::chrono::seconds overdue_after(30);
 
-// A label can be taken off, so only a read by name proves that an object is missing.
+// A label can be taken off, so only a read by name proves that an object is missing. That is
+// spared for ordinals that nothing is about to use.
 Result<ByOrdinal<Json>> read_by_ordinal(const Client& client, const Resource& resource,
                                         const Spec& spec, const plan::Record& record) {
   const auto name_of = [&](int ordinal) {
@@ -35,8 +36,8 @@ Result<ByOrdinal<Json>> read_by_ordinal(const Client& client, const Resource& re
         std::ranges::find_if(listed.items, [&](const Object& each) { return each.name() == name; });
     if (item != listed.items.end()) {
       entry = KEELSON_TRY(item->json());
-    } else if (ordinal < spec.size || record.find(ordinal) != nullptr || record.epoch == 0 ||
-               record.seeding || record.activity != plan::Activity::none) {
+    } else if (ordinal <= spec.size || record.find(ordinal) != nullptr || record.epoch == 0 ||
+               record.seeding) {
       entry = KEELSON_TRY(read_object(client, resource, {spec.ns, name}));
     }
   }
@@ -82,7 +83,7 @@ std::optional<std::int64_t> revision_in_metrics(const Json& pod, const net::Http
                                                 const std::stop_token& stop) {
   const std::string url = objects::metrics_url_of(pod);
   if (url.empty()) return std::nullopt;
-  const auto response = http.send({.url = url,
+  const auto response = http.send({.url = url + "/metrics",
                                    .deadline = std::chrono::steady_clock::now() + answer_timeout,
                                    .max_body = std::size_t{8} << 20},
                                   stop);

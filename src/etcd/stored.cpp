@@ -111,7 +111,8 @@ Result<Stored> read_stored(const Json& status) {
                                .peer_tls = entry["peerTLS"].bool_or()},
                               stored_version(entry["version"]),
                               stored_time(entry["downSince"]),
-                              entry["leaving"].bool_or()});
+                              entry["leaving"].bool_or(),
+                              entry["promoting"].bool_or()});
   }
   if (fields.contains("seeding")) record.seeding = KEELSON_TRY(stored_seeding(fields["seeding"]));
   if (const Json& clearing = fields["clearing"]; !clearing.is_null()) {
@@ -146,6 +147,7 @@ Json write_stored(const Stored& stored) {
                                                             {"peerTLS", member.peer_tls}}));
     if (member.version) entry["version"] = member.version.text();
     if (member.leaving) entry["leaving"] = true;
+    if (member.promoting) entry["promoting"] = true;
     store_time(entry, "downSince", member.down_since);
   }
   if (const auto& seeding = record.seeding) {

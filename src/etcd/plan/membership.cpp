@@ -64,6 +64,7 @@ bool Planning::settle_learner() {
   }
   // etcd 3.4 would promote a learner that has never started.
   if (survey_.steady(*learner)) {
+    std::ranges::find(record_.members, learner->id, &Member::id)->promoting = true;
     return change({.kind = Kind::promote,
                    .ordinal = learner->ordinal,
                    .member = learner->id,

@@ -50,6 +50,7 @@ void Planning::note_members(const std::vector<Member>& list) {
     const auto before = std::ranges::find(record_.members, listed.id, &Member::id);
     KnownMember member = before == record_.members.end() ? KnownMember{} : *before;
     static_cast<Member&>(member) = listed;
+    member.promoting = member.promoting && member.learner;
     if (listed.ordinal >= 0) {
       const auto& answer = seen_.at(listed.ordinal).answer;
       if (answer && answer->id == listed.id) member.version = answer->version;

@@ -13,7 +13,9 @@ namespace keelson::etcd::plan {
 struct KnownMember : Member {
   Version version;
   std::optional<Time> down_since;  ///< Counts only while the others have a quorum.
-  bool leaving = false;            ///< We have asked etcd to remove it.
+  // What we have asked of etcd, which may have done it without our seeing.
+  bool leaving = false;
+  bool promoting = false;
 
   friend bool operator==(const KnownMember&, const KnownMember&) = default;
 };

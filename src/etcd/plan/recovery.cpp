@@ -49,8 +49,8 @@ void Planning::consider_rebuild() {
 
   const Member* freshest = nullptr;
   for (const Member& member : record_.members) {
-    if (survey_.lost(member) || (member.learner && !member.started)) continue;
     const Slot& slot = seen_.at(member.ordinal);
+    if (survey_.lost(member) || (member.learner && !member.started && !slot.revision)) continue;
     // It may hold the latest writes, and it may yet form a quorum if the record is one step behind.
     if (!slot.revision) {
       return wait("The rebuild waits for " + survey_.name(member.ordinal) +
@@ -107,7 +107,7 @@ void Planning::begin_seeding(Source source, int ordinal, bool rebuild) {
 void Planning::seed() {
   const Seeding& seeding = *record_.seeding;
   const Slot& slot = seen_.at(seeding.ordinal);
-  if (slot.volume && slot.volume->mark.epoch == seeding.epoch) return commit_seeding();
+  if (slot.volume && slot.volume->mark.folder == seeding.folder()) return commit_seeding();
 
   // Once the commit may be on its way, there is no going back.
   if (seeding.stage != Seeding::Stage::succeeded) {

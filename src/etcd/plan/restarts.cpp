@@ -13,6 +13,8 @@ bool Planning::new_pods_fail() const {
     const Slot& slot = seen_.at(ordinal);
     const KnownMember* member = record_.find(ordinal);
     if (member != nullptr ? survey_.lost(*member) : record_.epoch != 0) continue;
+    // Nothing can join without a quorum, whatever its pod is like.
+    if (member != nullptr && !member->started && !survey_.witness()) continue;
     if (!slot.pod) {
       tried = tried || survey_.current(ordinal);
     } else if (!slot.pod->outdated && !slot.pod->no_data) {

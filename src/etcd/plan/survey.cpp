@@ -155,9 +155,14 @@ bool Survey::has_stranger() const {
 
 bool Survey::hopeless() const {
   if (witness_ || !dispute_.empty() || record_.members.empty()) return false;
-  const auto left = std::ranges::count_if(
-      record_.members, [&](const Member& member) { return !member.learner && !lost(member); });
-  return left < quorum_of(voters());
+  const auto too_few = [&](bool promoted) {
+    int lead = 0;
+    for (const KnownMember& member : record_.members) {
+      if (!member.learner || (promoted && member.promoting)) lead += lost(member) ? -1 : 1;
+    }
+    return lead <= 0;
+  };
+  return too_few(false) || too_few(true);
 }
 
 bool Survey::no_space() const { return witness_ && seen_.at(*witness_).answer->no_space; }

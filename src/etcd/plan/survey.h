@@ -40,7 +40,8 @@ class Survey {
   [[nodiscard]] const KnownMember* learner() const;
   /// A member whose peer URL is none of ours.
   [[nodiscard]] bool has_stranger() const;
-  /// Too few voters have their data for a quorum ever to form.
+  /// Too few voters have their data for a quorum ever to form. The record may be one change
+  /// behind, so this is certain only once all the others have run for a while without one.
   [[nodiscard]] bool hopeless() const;
   [[nodiscard]] bool no_space() const;
   [[nodiscard]] bool corrupt() const;
