@@ -1,0 +1,98 @@
+#include <gmock/gmock.h>
+
+#include <keelson/core/file.h>
+
+#include "etcd/fixture/scenario.h"
+#include "etcd/fixture/writer.h"
+#include "probes.h"
+#include "support/cluster.h"
+
+namespace keelson::test::etcd_fixture {
+namespace {
+
+constexpr std::int64_t mebibyte = 1 << 20;
+
+ETCD_SCENARIO(Upkeep, a_full_database_is_cleared_and_a_bloated_one_defragmented) {
+  stage.create("a", 2,
+               "spec: {template: {extraArgs: [quota-backend-bytes=8000000]}, "
+               "upkeep: {defragmentAbove: 1Mi}}");
+  Writer writer(stage, "a");
+  writer.await_progress();
+  const auto client = stage.etcd("a");
+  const std::string url = stage.endpoint("a", 0);
+  const std::string value(mebibyte, 'x');
+  stage.await("the quota to be reached", [&] {
+    const auto put = client.put(url, "large", value);
+    return !put && etcd::rpc::refusal_of(put.error()) == etcd::rpc::Refusal::no_space;
+  });
+  await_event(stage, "SpaceCleared");
+  writer.await_progress();
+  stage.await_running("a", 2);
+
+  const auto size = [&](int ordinal) {
+    return must(client.status(stage.endpoint("a", ordinal))).db_size;
+  };
+  for (int i = 0; i < 3; ++i) must(client.put(url, "large", value));
+  const std::int64_t revision = must(client.put(url, "large", "small"));
+  stage.await("both to grow", [&] { return std::min(size(0), size(1)) > 3 * mebibyte; });
+  must(client.compact(url, revision));
+  stage.await("both to shrink", [&] { return std::max(size(0), size(1)) < mebibyte; });
+  writer.finish();
+}
+
+ETCD_SCENARIO(Upkeep, the_example_runs_writes_nothing_once_settled_and_grows_its_volume) {
+  Json example = yaml(must(read_file("examples/etcd-cluster.yaml")));
+  stage.start_operator(
+      {"--etcdcluster-status-reconcile-interval=500ms", "--etcdcluster-reconcile-interval=500ms"});
+  example["metadata"]["name"] = "a";
+  example["spec"]["size"] = 1;
+  example["spec"]["repository"] = repository;
+  example["spec"]["version"] = new_version;
+  stage.apply(example);
+  stage.await_running("a", 1);
+  await_event(stage, "Running: ");
+  const sandbox::AuditLog log = cluster().audit_log().from_now();
+  const auto writes = [&] { return must(log.count({.user = "keelson", .ns = stage.ns()})); };
+  stage.await("ten passes without a write", [&] {
+    const auto before = writes();
+    return static_cast<bool>(
+        consistently([&] { return writes() == before; }, std::chrono::seconds(5)));
+  });
+
+  stage.remove("services", "a-etcd-headless");
+  stage.await("the Service", [&] { return !stage.get("services", "a-etcd-headless").is_null(); });
+
+  stage.patch("a",
+              "spec: {template: {persistentVolumeClaimSpec: {resources: {requests: "
+              "{storage: 20Gi}}}}}");
+  await_condition(stage, "Degraded", "VolumeNotUpdated");
+  const Json pods = pod_uids(stage);
+  must(stage.client()
+           .api(*find_builtin_resource("storage.k8s.io/v1", "StorageClass"))
+           .patch("standard", Patch::merge(yaml("allowVolumeExpansion: true"))));
+  stage.await("a larger claim", [&] {
+    return claim_of(stage, 0).get("spec")["resources"]["requests"]["storage"] == "20Gi";
+  });
+  EXPECT_EQ(pod_uids(stage), pods);
+}
+
+ETCD_SCENARIO(Upkeep, volumes_outlive_a_cluster_unless_it_says_otherwise) {
+  stage.create("a", 1);
+  must(stage.etcd("a").put(stage.endpoint("a", 0), "kept", "yes"));
+  const auto remove_cluster = [&] {
+    stage.remove("etcdclusters", "a");
+    stage.await("its objects to go", [&] {
+      return stage.pods("a").empty() && stage.list("services").empty() &&
+             stage.list("poddisruptionbudgets").empty();
+    });
+  };
+  remove_cluster();
+
+  stage.create("a", 1, "spec: {deletionPolicy: Delete}");
+  EXPECT_EQ(must(stage.etcd("a").list(stage.endpoint("a", 0), "kept")).items.size(), 1U);
+  remove_cluster();
+  stage.await("the claim to go", [&] { return claim_of(stage, 0).is_null(); });
+}
+
+}  // namespace
+}  // namespace keelson::test::etcd_fixture
