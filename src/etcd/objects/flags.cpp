@@ -51,6 +51,20 @@ void add_tls_flags(Flags& flags, const std::string& prefix, const Leaf& leaf) {
   flags[prefix + "key-file"] = folder + leaf.private_key_key();
 }
 
+/// etcd checks a calling peer's address by reverse DNS, which learns of a pod only after it has
+/// started: a joining member crashes until then, and a restarted one is cut off. Under the
+/// cluster's own authority the check guards nothing, as a certificate without names passes it.
+void skip_reverse_lookups(Flags& flags, const Blueprint& blueprint) {
+  const std::string name = "peer-skip-client-san-verification";
+  const std::string old_name = "experimental-" + name;
+  if (!blueprint.tls.peer.generated || !blueprint.tls.authority_generated ||
+      is_set_by_user(blueprint, name) || is_set_by_user(blueprint, old_name)) {
+    return;
+  }
+  const bool old = blueprint.version.starts_with("3.4.") || blueprint.version.starts_with("3.5.");
+  flags[old ? old_name : name] = "true";
+}
+
 }  // namespace
 
 Flags read_flags(const Json& pod_template, std::vector<std::string>& problems) {
@@ -134,6 +148,7 @@ Flags member_flags(const Blueprint& blueprint, int ordinal, const std::string& p
               {"pre-vote", "true"}};
   add_tls_flags(flags, "", blueprint.tls.server);
   add_tls_flags(flags, "peer-", blueprint.tls.peer);
+  skip_reverse_lookups(flags, blueprint);
   std::erase_if(flags, [&](const auto& flag) { return is_set_by_user(blueprint, flag.first); });
   flags.insert(blueprint.flags.begin(), blueprint.flags.end());
   if (const auto urls = flags.find(std::string(metrics_flag));
