@@ -306,3 +306,58 @@ spec:
           status:
             type: object
             x-kubernetes-preserve-unknown-fields: true
+            properties:
+              phase:
+                description: Creating, Running, Updating, UnHealthy, Unknown or Failed.
+                type: string
+              observedGeneration: {type: integer, format: int64}
+              version:
+                description: The oldest that a member runs.
+                type: string
+              controlPaused: {type: boolean}
+              clientCertSecretName: {type: string}
+              loadBalancer:
+                description: The client Service's.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              members:
+                type: array
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    name: {type: string}
+                    hexID: {description: As etcdctl shows it., type: string}
+                    id: {description: Left out if it is 2^63 or more., type: number}
+                    role: {description: "Leader, Follower or Learner.", type: string}
+                    status: {description: "UnStarted, Running, Unknown or UnHealthy.", type: string}
+                    version: {type: string}
+                    endpoint: {type: string}
+                    clientURLs: {type: array, items: {type: string}}
+                    dbSize: {description: "In bytes, rounded up to a MiB.", type: integer}
+                    message: {description: What is wrong with it., type: string}
+              conditions:
+                description: Available, Scaling, Upgrading, Recovering, Degraded and SpecAccepted.
+                type: array
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    type: {type: string}
+                    status: {type: string}
+                    reason: {type: string}
+                    message: {type: string}
+                    lastTransitionTime: {type: string, format: date-time}
+                    observedGeneration: {type: integer, format: int64}
+              restore:
+                description: The id, phase and message of the latest restore.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              rebuild:
+                description: The same for the latest rebuild after a loss of quorum.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              record:
+                description: The operator's own memory. Don't edit it.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true

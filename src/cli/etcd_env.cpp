@@ -50,6 +50,15 @@ Result<std::string> credentials_folder(const std::string& given,
   return folder.string();
 }
 
+/// So that the user needs no right to the members' own keys.
+etcd::objects::Blueprint with_callers_secrets(etcd::objects::Blueprint cluster) {
+  etcd::objects::Tls& tls = cluster.tls;
+  tls.peer = {};
+  // These two trust the same authorities.
+  if (tls.server.generated && tls.client.generated) tls.server = tls.client;
+  return cluster;
+}
+
 Result<> print_etcdctl_settings(const Context& context, const EtcdEnvFlags& flags) {
   if (!flags.endpoint.empty() && !net::Url::parse(flags.endpoint)) {
     return usage_error("--endpoint must be a URL, such as https://localhost:2379");
@@ -57,8 +66,8 @@ Result<> print_etcdctl_settings(const Context& context, const EtcdEnvFlags& flag
   const Client client = KEELSON_TRY(Client::from_environment(context.config));
   const auto cluster = etcd::objects::read_blueprint_leniently(
       KEELSON_TRY(get_etcd_cluster(context, client, flags.name)));
-  const auto state =
-      KEELSON_TRY(etcd::pki::read(client, cluster, Time::clock::now(), context.stop));
+  const auto state = KEELSON_TRY(
+      etcd::pki::read(client, with_callers_secrets(cluster), Time::clock::now(), context.stop));
   if (!state.warning.empty()) context.err.write("warning: " + printable(state.warning) + "\n");
   const etcd::rpc::Access& access = state.access;
 

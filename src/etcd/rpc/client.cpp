@@ -12,7 +12,6 @@ namespace keelson::etcd::rpc {
 namespace {
 
 constexpr std::uint64_t wire_true = 1;
-constexpr std::string_view status_method = "Maintenance/Status";
 constexpr std::string_view snapshot_method = "Maintenance/Snapshot";
 
 // The first that matches counts.
@@ -150,23 +149,7 @@ Result<std::string> Client::call(std::string_view url, std::string_view method,
 }
 
 Result<Status> Client::status(std::string_view url) const {
-  return decode_status(KEELSON_TRY(call(url, status_method, {})));
-}
-
-std::vector<Result<Status>> Client::statuses(const std::vector<std::string>& urls) const {
-  const net::Deadline deadline = Clock::system().after(timeout_);
-  std::vector<net::GrpcCall> calls;
-  calls.reserve(urls.size());
-  for (const std::string& url : urls) {
-    calls.push_back(shared_->start(url, status_method, {}, deadline));
-  }
-  std::vector<Result<Status>> all;
-  all.reserve(urls.size());
-  for (std::size_t i = 0; i < urls.size(); ++i) {
-    const auto answer = attributed(calls[i].only(stop_), urls[i], status_method);
-    all.push_back(shared_->wants_login(answer) ? status(urls[i]) : answer.and_then(decode_status));
-  }
-  return all;
+  return decode_status(KEELSON_TRY(call(url, "Maintenance/Status", {})));
 }
 
 Result<> Client::check_quorum(std::string_view url) const {

@@ -102,8 +102,6 @@ class Client {
   [[nodiscard]] Client with_stop(std::stop_token stop) const;
 
   [[nodiscard]] Result<Status> status(std::string_view url) const;
-  /// Asks all at once, so that members that hang share one timeout.
-  [[nodiscard]] std::vector<Result<Status>> statuses(const std::vector<std::string>& urls) const;
   /// A linearizable read, which only a voter with a quorum answers.
   [[nodiscard]] Result<> check_quorum(std::string_view url) const;
 

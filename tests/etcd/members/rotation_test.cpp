@@ -148,6 +148,26 @@ TEST_F(Certificates, each_stage_of_a_rotation_waits_for_the_members_and_the_over
   EXPECT_TRUE(pass().changes.empty());
 }
 
+// A rotation takes days, so a later release must be able to carry it on.
+TEST_F(Certificates, a_rotation_is_stored_in_format_1) {
+  start();
+  tls.rotation_request = "please";
+  pass();
+  Json stored;
+  for (const auto& [name, secret] : secrets) {
+    stored[name] = secret["metadata"]["annotations"];
+    for (const auto& [key, value] : secret["data"].members()) stored[name]["keys"].push_back(key);
+  }
+  EXPECT_EQ(stored["c-etcd-cacert"], must(parse_yaml_document(R"(
+etcd.keelson.dev/format: "1"
+etcd.keelson.dev/rotate-ca: please
+keys: [ca-key.pem, ca.pem, previous-ca-key.pem, previous-ca.pem])")));
+  EXPECT_EQ(stored["c-etcd-peer-cert"], must(parse_yaml_document(R"(
+etcd.keelson.dev/format: "1"
+etcd.keelson.dev/stage-began: "2030-01-01T00:00:00Z"
+keys: [ca.pem, peer-key.pem, peer.pem])")));
+}
+
 TEST_F(Certificates, leaves_are_renewed_while_a_rotation_is_stuck) {
   start();
   tls.rotation_request = "1";
