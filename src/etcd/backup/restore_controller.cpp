@@ -98,6 +98,10 @@ Result<Next> give_order(const Workshop& shop, Request& restore, const Json& clus
   if (!ordered_id(cluster).empty()) {
     return restore.wait("Restoring", "another restore of this cluster is under way");
   }
+  // Long after it was asked for, nobody expects the cluster to go back.
+  if (shop.clock.wall() >= deadline_of(restore.json())) {
+    return restore.give_up("it took too long to begin, so the cluster was left alone");
+  }
   const std::string description = describe_snapshot(restore.status()["snapshot"]);
   KEELSON_TRY(restore.set_finalizer(order_finalizer, true));
   KEELSON_TRY(restore.report("Restoring", "verified " + description,

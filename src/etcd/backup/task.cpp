@@ -138,8 +138,10 @@ class Task {
       const Manifest taken = KEELSON_TRY(take_snapshot());
       saved = save_backup(*store_, taken, snapshot_file(),
                           keys.empty() ? std::nullopt : std::optional(keys.front()));
-      // Damage on the way may not happen a second time.
-      if (failed_with(saved, Code::malformed)) saved.error().code = Code::unavailable;
+      // What was damaged or lost on the way may get through a second time.
+      if (failed_with(saved, Code::malformed) || failed_with(saved, Code::not_found)) {
+        saved.error().code = Code::unavailable;
+      }
     }
     const Manifest manifest = KEELSON_TRY(std::move(saved));
     Json answer = Json::object({{"snapshot", manifest.json()}});

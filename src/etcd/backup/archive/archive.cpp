@@ -166,8 +166,16 @@ Result<std::string> prune_backups(Store& store, const Manifest& newest,
   std::string oldest_kept = newest.id;
   std::int64_t count = 1;
   bool past = false;
+  const auto too_old = [&](Time time) {
+    return retention.max_age > Duration() && newest.time - time > retention.max_age;
+  };
   for (auto id = ids.rbegin(); id != ids.rend(); ++id) {
     if (*id >= newest.id) continue;
+    // Without a count, thousands may be kept, and their IDs are enough to tell.
+    if (retention.count == 0 && !past && !too_old(time_of_id(*id).value_or(Time()))) {
+      oldest_kept = *id;
+      continue;
+    }
     const auto manifest = read_manifest(store, *id);
     if (!manifest) {
       // One that can't be understood may be anybody's, so it stays.
@@ -178,8 +186,7 @@ Result<std::string> prune_backups(Store& store, const Manifest& newest,
     if (manifest->schedule != newest.schedule || manifest->cluster_uid != newest.cluster_uid) {
       continue;
     }
-    past = past || (retention.count > 0 && ++count > retention.count) ||
-           (retention.max_age > Duration() && manifest->time < newest.time - retention.max_age);
+    past = past || (retention.count > 0 && ++count > retention.count) || too_old(manifest->time);
     if (past) {
       KEELSON_TRY(erase_backup(store, *id));
     } else {

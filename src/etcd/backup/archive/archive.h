@@ -37,7 +37,8 @@ struct Retention {
 
 /// Erases the backups that `newest` makes needless: older ones of the same schedule and the very
 /// same cluster, past either limit. A new cluster of the same name so never displaces the old
-/// one's. What broken uploads left over two days ago goes too. Returns the oldest ID that is kept.
+/// one's. What broken uploads left over two days ago goes too. Returns an ID from which on all are
+/// kept.
 [[nodiscard]] Result<std::string> prune_backups(Store& store, const Manifest& newest,
                                                 const Retention& retention);
 
