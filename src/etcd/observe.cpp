@@ -55,7 +55,7 @@ Result<plan::Volume> volume_facts(const Spec& spec, const Json& claim) {
                       .lost = claim["status"]["phase"] == "Lost"};
 }
 
-plan::Pod pod_facts(const Spec& spec, const Json& pod, Time now) {
+plan::Pod pod_facts(const Spec& spec, int ordinal, const Json& pod, Time now) {
   const Json& metadata = pod["metadata"];
   const Json& status = pod["status"];
   const auto deadline = parse_time(metadata["deletionTimestamp"].string_or());
@@ -71,6 +71,9 @@ plan::Pod pod_facts(const Spec& spec, const Json& pod, Time now) {
                   .ready = condition_is_true(status, "Ready"),
                   .serving = metadata["labels"][objects::voting_label] == "true",
                   .no_data = objects::found_no_data(pod)};
+  facts.diskless = std::ranges::none_of(pod["spec"]["volumes"].items(), [&](const Json& volume) {
+    return volume["persistentVolumeClaim"]["claimName"] == spec.claim(ordinal);
+  });
   for (const Json& owner : metadata["ownerReferences"].items()) {
     if (!owner["controller"].bool_or()) continue;
     facts.owner = owner["uid"] == spec.uid ? plan::Pod::Owner::us : plan::Pod::Owner::other;
@@ -200,7 +203,7 @@ Result<Sighting> observe_members(const Spec& spec, const Holdings& holdings,
         complaint = claim.is_null() ? "it has no claim" : "it has no pod";
         continue;
       }
-      slot.pod = pod_facts(spec, pod, now);
+      slot.pod = pod_facts(spec, ordinal, pod, now);
       // The address of a pod that has ended may be another's by now.
       const std::string url = slot.pod->finished ? "" : objects::endpoint_of(pod);
       complaint = slot.pod->deleting ? "its pod is being deleted" : why_not_running(pod);

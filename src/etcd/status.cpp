@@ -68,10 +68,7 @@ class StatusReport {
               std::to_string(survey_.healthy_voters()) + " of " + std::to_string(survey_.voters()) +
                   " voters are healthy"};
     }
-    if (out_of_reach()) {
-      return {"Available", std::nullopt, "OutOfReach",
-              "the pods are ready, but no member proves a quorum to the operator"};
-    }
+    if (out_of_reach()) return {"Available", std::nullopt, "OutOfReach", why_out_of_reach()};
     if (remarks_.hold) return {"Available", false, remarks_.hold->reason, remarks_.hold->message};
     return {"Available", false, "NoQuorum", "no member has a quorum"};
   }
@@ -95,6 +92,8 @@ class StatusReport {
     if (survey_.corrupt()) {
       return {"Degraded", true, "Corrupt", "etcd has raised a CORRUPT alarm. Restore a backup"};
     }
+    // What the planner advises for a lost quorum would harm a cluster that has one.
+    if (out_of_reach()) return {"Degraded", true, "OutOfReach", why_out_of_reach()};
     for (const auto& why : {remarks_.hold, remarks_.trouble}) {
       if (why && !why->passing) return {"Degraded", true, why->reason, why->message};
     }
@@ -117,7 +116,24 @@ class StatusReport {
       const auto& pod = sighting_.seen.at(member.ordinal).pod;
       return pod && pod->ready && !pod->deleting;
     });
-    return survey_.dispute().empty() && ready >= plan::quorum_of(survey_.voters());
+    return !survey_.witness() && survey_.dispute().empty() && !survey_.hopeless() &&
+           !record_.seeding && ready >= plan::quorum_of(survey_.voters());
+  }
+
+  [[nodiscard]] std::string why_out_of_reach() const {
+    std::string why = "the pods are ready, but no member proves a quorum to the operator";
+    for (const plan::Member& member : record_.members) {
+      if (member.ordinal < 0 || complaint_of(member).empty()) continue;
+      return why.append(". ")
+          .append(spec_.member(member.ordinal))
+          .append(": ")
+          .append(complaint_of(member));
+    }
+    return why;
+  }
+
+  [[nodiscard]] const std::string& complaint_of(const plan::Member& member) const {
+    return sighting_.complaints.at(static_cast<std::size_t>(member.ordinal));
   }
 
   [[nodiscard]] std::string unsteady() const {
@@ -132,7 +148,7 @@ class StatusReport {
   [[nodiscard]] Condition progress(std::string type, bool active, std::string message) const {
     if (!active) return {std::move(type), false, "AsExpected"};
     if (remarks_.paused) return {std::move(type), true, "Paused", "control is paused"};
-    if (remarks_.hold)
+    if (remarks_.hold && !out_of_reach())
       return {std::move(type), true, remarks_.hold->reason, remarks_.hold->message};
     return {std::move(type), true, "InProgress", std::move(message)};
   }
@@ -158,9 +174,7 @@ class StatusReport {
     // Rounded, so that clients' writes seldom cause one of ours.
     constexpr std::int64_t step = 1 << 20;
     if (slot.answer) fields["dbSize"] = (slot.answer->db_size / step + 1) * step;
-    const std::string& complaint =
-        sighting_.complaints.at(static_cast<std::size_t>(member.ordinal));
-    if (!healthy && !complaint.empty()) fields["message"] = complaint;
+    if (!healthy && !complaint_of(member).empty()) fields["message"] = complaint_of(member);
     if (survey_.doomed(member)) {
       fields["message"] = "its data lasts only as long as its pod, so it is to be replaced";
     }

@@ -48,6 +48,7 @@ struct Pod {
   bool ready = false;
   bool serving = false;  ///< The client Service selects it.
   bool outdated = false;
+  bool diskless = false;  ///< It doesn't mount its claim, as one of kstone's may not.
   bool no_data = false;  ///< etcd is not running, because it found its volume empty.
 };
 

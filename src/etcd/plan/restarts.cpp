@@ -57,7 +57,7 @@ bool Planning::restart_failing() {
         slot.pod->outdated && slot.revision && !slot.answer &&
         (!survey_.witness() || survey_.healthy_voters() >= quorum_of(survey_.voters()));
     if (slot.pod->ready && !shuts_us_out) continue;
-    if (!survey_.current(ordinal) || slot.volume->deleting) continue;
+    if (!survey_.current(ordinal) || slot.volume->deleting || slot.pod->diskless) continue;
     if (member != nullptr ? survey_.healthy(*member) || survey_.lost(*member)
                           : record_.epoch != 0) {
       continue;

@@ -121,7 +121,7 @@ bool Survey::lost(const Member& member) const {
 bool Survey::doomed(const Member& member) const {
   if (member.ordinal < 0) return false;
   const Slot& slot = seen_.at(member.ordinal);
-  return slot.pod && (!slot.volume || slot.volume->deleting || slot.volume->lost);
+  return slot.pod && (slot.pod->diskless || !slot.volume || slot.volume->deleting || slot.volume->lost);
 }
 
 bool Survey::outdated(const Member& member) const {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -130,12 +132,32 @@ TEST(Planner, a_member_that_only_the_operator_cannot_reach_is_left_alone) {
   EXPECT_THAT(course(model), IsEmpty());
 }
 
+TEST(Planner, members_that_trust_an_expired_authority_are_restarted_without_a_quorum) {
+  Model model = running(3);
+  model.change_build();
+  Observation seen = model.observe();
+  for (Slot& slot : seen.slots) slot.answer.reset();
+  const Plan first = plan_for(model, seen);
+  EXPECT_FALSE(first.change);
+  seen.now += 1min;
+  EXPECT_EQ(word_for(decide(model.goal, first.record, seen).change.value()), "stop_pod 0");
+}
+
 TEST(Planner, a_lone_member_hands_its_data_on_before_its_volume_goes) {
   Model model = running(1);
   model.at(0).claim->facts.deleting = true;
   EXPECT_THAT(course(model), testing::Contains("promote 1"));
   EXPECT_TRUE(model.converged());
   EXPECT_EQ(model.clusters.size(), 1U);
+}
+
+TEST(Planner, a_pod_that_holds_its_data_itself_is_not_restarted) {
+  Model model = running(1);
+  model.at(0).pod->facts.diskless = true;
+  model.change_build();
+  const auto steps = course(model);
+  EXPECT_LT(std::ranges::find(steps, "remove_member 0"), std::ranges::find(steps, "stop_pod 0"));
+  EXPECT_TRUE(model.converged());
 }
 
 TEST(Planner, a_lost_quorum_destroys_nothing_without_consent) {

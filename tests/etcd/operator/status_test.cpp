@@ -73,6 +73,16 @@ TEST(EtcdStatus, the_phase_and_conditions_follow_the_cluster) {
   EXPECT_EQ(summary(), "Failed Degraded");
 }
 
+TEST(EtcdStatus, a_cluster_that_only_the_operator_cannot_reach_gets_no_advice_to_delete) {
+  plan::Model model(1);
+  model.settle();
+  model.at(0).unseen = true;
+  model.settle();
+  const Json status = status_of(model);
+  EXPECT_EQ(status["phase"], "Unknown");
+  EXPECT_THAT(status["conditions"].dump(), testing::Not(testing::HasSubstr("delete")));
+}
+
 TEST(EtcdStatus, time_and_writes_alone_change_nothing) {
   plan::Model model(1);
   model.goal.size = 3;
