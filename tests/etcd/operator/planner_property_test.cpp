@@ -121,6 +121,8 @@ TEST(PlannerProperty, while_disks_last_every_write_is_kept_and_the_spec_is_reach
 // What is left to a person: a lost quorum without consent or a source to rebuild from, and a member
 // that runs on a deleted claim and can't be spared.
 bool is_left_to_a_person(const Model& model) {
+  // A new cluster whose restore failed doesn't start empty instead.
+  if (model.clusters.empty()) return model.hold && model.hold->reason == "AwaitingRestore";
   const auto runs_on = [&](bool deleted) {
     return std::ranges::any_of(model.places, [&](const Model::Place& place) {
       return place.pod && place.pod->running && place.claim->facts.deleting == deleted;
