@@ -77,8 +77,7 @@ struct Flags {
 
 /// Fails unless the cluster exists: the operator would wait an hour for a misspelt one.
 Result<Client> connect(const Context& context, const Flags& flags) {
-  const Client client =
-      KEELSON_TRY(Client::from_environment(context.config)).with_stop(context.stop);
+  Client client = KEELSON_TRY(Client::from_environment(context.config)).with_stop(context.stop);
   const auto cluster = client.get(etcd::objects::clusters(), {client.config().ns, flags.cluster});
   if (cluster) return client;
   if (failed_with(cluster, Code::not_found)) KEELSON_TRY(etcd::check_installed(client));

@@ -92,7 +92,9 @@ Result<JobOutcome> drive_job(const Client& client, const Json& job) {
   Result<Object> found = client.get(job_resource(), key);
   if (failed_with(found, Code::not_found)) {
     const Json& pod = job["spec"]["template"]["spec"];
-    if (pod["containers"][0]["image"] == "" || pod["initContainers"][0]["image"] == "") {
+    // Keelson's container always runs first.
+    const Json& first = pod[pod.contains("initContainers") ? "initContainers" : "containers"][0];
+    if (first["image"].string_or().empty()) {
       return JobOutcome{SeedProgress::State::failed,
                         "the operator has no image for its Jobs. Build one with scripts/image, "
                         "and name it in `keelson run --etcd-job-image`"};

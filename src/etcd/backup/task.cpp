@@ -162,11 +162,10 @@ class Task {
   }
 
   Result<Manifest> fetch() {
-    const Manifest manifest =
-        KEELSON_TRY(find_backup(*store_, place_.id).map_error([&](Error error) {
-          if (error.code == Code::not_found) error.operation = "look in " + place_.text();
-          return error;
-        }));
+    Manifest manifest = KEELSON_TRY(find_backup(*store_, place_.id).map_error([&](Error error) {
+      if (error.code == Code::not_found) error.operation = "look in " + place_.text();
+      return error;
+    }));
     if (!place_.sha256.empty() && manifest.sha256 != place_.sha256) {
       return fail(Code::malformed, "backup " + manifest.id + " has changed since it was verified");
     }

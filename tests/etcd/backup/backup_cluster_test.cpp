@@ -161,6 +161,9 @@ ETCD_SCENARIO(Backups, a_job_logs_in_and_its_copy_of_the_password_goes_with_it) 
       stage.keelson({"etcd", "backup", "a", "--to=volume://backups", "--key-secret=missing"});
   EXPECT_EQ(keyless.status.code, 1);
   EXPECT_THAT(keyless.err, HasSubstr("the Secret \"missing\" must exist"));
+  stage.start_operator();
+  EXPECT_THAT(stage.keelson({"etcd", "backup", "a", "--to=volume://backups"}).err,
+              HasSubstr("--etcd-job-image"));
   EXPECT_THAT(stage.operator_log() + stage.events(), testing::Not(HasSubstr("pass-word")));
 }
 

@@ -23,7 +23,7 @@ std::vector<std::string> ids_among(const std::vector<std::string>& names) {
   return ids;
 }
 
-Error about_backup(const std::string& id, Error error) {
+Error about_backup(const std::string& id, const Error& error) {
   if (error.code != Code::malformed) return error.during("backup " + id);
   return {.code = error.code, .message = "backup " + id + " is corrupt: " + error.text()};
 }
