@@ -32,6 +32,7 @@ std::vector<std::string> course(Model& model) {
   EXPECT_TRUE(model.settle());
   EXPECT_EQ(model.violation, "");
   std::vector<std::string> words;
+  words.reserve(model.taken.size());
   for (const Step& step : model.taken) words.push_back(word_for(step));
   return words;
 }
