@@ -102,7 +102,8 @@ std::vector<std::string> grpc_answer(const std::string& body, const net::Headers
     for (const char byte : body) script.send(Script::data, 0, stream, {byte});
     std::string block;
     for (const auto& [name, value] : trailers) {
-      block += '\0' + big_endian(name.size(), 1) + name + big_endian(value.size(), 1) + value;
+      block += big_endian(name.size(), 2) + name;  // A zero byte starts a literal field.
+      block += big_endian(value.size(), 1) + value;
     }
     script.send(Script::headers, Script::end_headers | Script::end_stream, stream, block);
     script.request();

@@ -61,7 +61,7 @@ Result<> check_installed(const Client& client, std::stop_token stop) {
     if (std::ranges::none_of(group["resources"].items(),
                              [&](const Json& each) { return each["name"] == kind.plural; })) {
       return fail(Code::not_found, "the cluster has no " + kind.name() +
-                                       "; run `keelson install --controllers etcd` first");
+                                       "; run `keelson install` first");
     }
   }
   return {};

@@ -133,7 +133,8 @@ Result<State> assess(const objects::Blueprint& blueprint, const Secrets& secrets
     if (!tls.server || leaf == &tls.peer) continue;
     // The server's own comes first, and stays if there is no client's.
     const Json& secret = find_secret(secrets, leaf->secret);
-    state.access.authority += to_pem(holding.trusted);
+    const std::string trusted = to_pem(holding.trusted);
+    if (trusted != state.access.authority) state.access.authority += trusted;
     state.access.certificate = value_of(secret, leaf->certificate_key());
     state.access.key = value_of(secret, leaf->private_key_key());
     if (leaf == &tls.server) {

@@ -112,9 +112,12 @@ spec:
       pod["spec"]["volumes"].push_back(Json::object({{"name", volume}}))["secret"]["secretName"] =
           leaf.secret;
       container["volumeMounts"].push_back(Json::object({{"name", volume}, {"mountPath", path}}));
-      container["args"].push_back(flag + "trusted-ca-file=" + path + "ca.pem");
-      container["args"].push_back(flag + "cert-file=" + path + leaf.certificate_key());
-      container["args"].push_back(flag + "key-file=" + path + leaf.private_key_key());
+      const auto give = [&](const std::string& name, const std::string& file) {
+        container["args"].push_back(flag + name + "=" + path + file);
+      };
+      give("trusted-ca-file", "ca.pem");
+      give("cert-file", leaf.certificate_key());
+      give("key-file", leaf.private_key_key());
     }
     return pod;
   }
