@@ -114,22 +114,24 @@ Result<State> keep(const Client& client, const Blueprint& blueprint, const std::
   running.reserve(pods.size());
   for (const Json& pod : pods) running.push_back(objects::trust_of(pod));
 
-  Rotation rotation = KEELSON_TRY(rotate(blueprint, secrets, running, now));
-  std::vector<Notice> notices;
-  for (auto& [secret, notice] : rotation.changes) {
-    const bool exists = secret.get("metadata").contains("resourceVersion");
-    KEELSON_TRY(exists ? api.replace(secret, {}, stop) : api.create(secret, {}, stop));
-    const std::string name(secret.get("metadata")["name"].string_or());
-    secrets[name] = std::move(secret);
-    if (!notice.reason.empty()) notices.push_back(std::move(notice));
+  const Rotation rotation = KEELSON_TRY(rotate(blueprint, secrets, running, now));
+  for (const auto& [secret, notice] : rotation.changes) {
+    secrets[std::string(secret["metadata"]["name"].string_or())] = secret;
   }
-
+  // All that can refuse a spec comes before the first write, which running members would follow.
   State state = KEELSON_TRY(assess(blueprint, secrets, now));
+  KEELSON_TRY(add_login(client, blueprint, state, stop));
+  for (const bool dry_run : {true, false}) {
+    for (const auto& [secret, notice] : rotation.changes) {
+      const bool exists = secret["metadata"].contains("resourceVersion");
+      KEELSON_TRY(exists ? api.replace(secret, {.dry_run = dry_run}, stop)
+                         : api.create(secret, {.dry_run = dry_run}, stop));
+      if (!dry_run && !notice.reason.empty()) state.notices.push_back(notice);
+    }
+  }
   // After a change the next step may be due at once.
   state.due = rotation.changes.empty() ? rotation.due : now;
   state.rotating = rotation.rotating;
-  state.notices = std::move(notices);
-  KEELSON_TRY(add_login(client, blueprint, state, stop));
   KEELSON_TRY(hurry_kubelets(client, blueprint, secrets, pods, stop));
   return state;
 }
