@@ -42,6 +42,21 @@ bool has_yet_to_start(const Json& pod) {
          });
 }
 
+/// It counts from the Job's creation, since a quota or a policy may deny it any pod.
+std::optional<Time> idle_since(const Json& job, const std::vector<Json>& pods) {
+  const auto created = parse_time(job["metadata"]["creationTimestamp"].string_or());
+  if (!created) return std::nullopt;
+  Time since = *created;
+  for (const Json& pod : pods) {
+    if (pod["status"]["phase"] != "Failed" && !has_yet_to_start(pod)) return std::nullopt;
+    for (const Json& container : containers_of(pod)) {
+      const Json& ended = container["state"]["terminated"]["finishedAt"];
+      since = std::max(since, parse_time(ended.string_or()).value_or(since));
+    }
+  }
+  return since;
+}
+
 Json answer_in(const std::vector<Json>& pods) {
   for (const Json& pod : pods) {
     if (pod["status"]["phase"] != "Succeeded") continue;
@@ -66,8 +81,6 @@ JobOutcome outcome_of(const Json& job, const std::vector<Json>& pods) {
   std::string_view latest;
   for (const Json& pod : pods) {
     const std::string_view created = pod["metadata"]["creationTimestamp"].string_or();
-    if (const auto time = parse_time(created); time && has_yet_to_start(pod))
-      outcome.stuck_since = *time;
     const std::string trouble = trouble_of(pod);
     if (trouble.empty() || created < latest) continue;
     latest = created;
@@ -82,6 +95,8 @@ JobOutcome outcome_of(const Json& job, const std::vector<Json>& pods) {
     } else if (outcome.message.empty()) {
       outcome.message = failed["message"].string_or();
     }
+  } else {
+    outcome.stuck_since = idle_since(job, pods);
   }
   return outcome;
 }

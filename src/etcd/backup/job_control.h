@@ -16,7 +16,7 @@ struct JobOutcome {
   SeedProgress::State state = SeedProgress::State::running;
   std::string message;  ///< Why it failed, or what it waits for. It may be empty.
   Json answer;          ///< The task's, once it has succeeded. Null if its pod has gone.
-  std::optional<Time> stuck_since;  ///< When a pod was created that has yet to start anything.
+  std::optional<Time> stuck_since;  ///< Since when no pod has been at work, if none is.
 };
 
 [[nodiscard]] JobOutcome outcome_of(const Json& job, const std::vector<Json>& pods);

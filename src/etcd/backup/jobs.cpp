@@ -240,6 +240,11 @@ Result<Json> seed_job(const JobFrame& frame, const Spec& cluster, const Seed& se
   // It runs where the member does, since a new volume is bound to the node of its first pod.
   Json settings = place.job;
   for (const char* field : {"nodeSelector", "affinity"}) settings.erase(field);
+  // A namespace's quota may demand resources, and the stopped members have left room for theirs.
+  if (const Json& resources = cluster.pod_template["resources"];
+      !settings.contains("resources") && !resources.empty()) {
+    settings["resources"] = resources;
+  }
   JobPod pod(frame, settings);
   pod.tolerate_as(cluster);
   if (const Json& nodes = cluster.pod_template["affinity"]["nodeAffinity"]; !nodes.is_null()) {

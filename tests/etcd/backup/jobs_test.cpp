@@ -19,6 +19,7 @@ Json seed_pod(const char* version, Json source = {}) {
   Spec cluster;
   cluster.name = "a";
   cluster.version = version;
+  cluster.pod_template = parsed("resources: {limits: {memory: 1Gi}}");
   const Seed seed{.from = {.id = "x", .source = std::move(source)}, .old_data_dir = "/old"};
   return must(seed_job({.image = "keelson"}, cluster, seed))["spec"]["template"]["spec"];
 }
@@ -48,6 +49,33 @@ encryption: {keySecret: k})"));
   EXPECT_THAT(seed_pod("3.4.23").dump(), HasSubstr("--skip-hash-check"));
 }
 
+TEST(SeedJob, has_the_members_resources_unless_the_backup_names_its_own) {
+  const auto memory = [](Json source) {
+    return seed_pod("3.4.23",
+                    std::move(source))["initContainers"][1]["resources"]["limits"]["memory"];
+  };
+  EXPECT_EQ(memory({}), "1Gi");
+  EXPECT_EQ(memory(parsed(
+                "{cluster: ns/a, storage: {s3: {}}, job: {resources: {limits: {memory: 2Gi}}}}")),
+            "2Gi");
+}
+
+TEST(JobOutcome, is_stuck_from_its_creation_or_last_failure_while_no_pod_works) {
+  const Json job = parsed(R"(metadata: {creationTimestamp: "2026-01-01T00:00:00Z"})");
+  const Json pending = parsed(R"(
+metadata: {creationTimestamp: "2026-01-01T00:09:00Z"}
+status: {phase: Pending})");
+  const Json failed = parsed(R"(
+status:
+  phase: Failed
+  containerStatuses: [{state: {terminated: {finishedAt: "2026-01-01T00:20:00Z"}}}])");
+  const Time created = must(parse_time("2026-01-01T00:00:00Z"));
+  EXPECT_EQ(outcome_of(job, {}).stuck_since, created);
+  EXPECT_EQ(outcome_of(job, {pending}).stuck_since, created);
+  EXPECT_EQ(outcome_of(job, {failed}).stuck_since, created + std::chrono::minutes(20));
+  EXPECT_FALSE(outcome_of(job, {failed, parsed("status: {phase: Running}")}).stuck_since);
+}
+
 TEST(JobName, is_valid_for_any_subject_and_new_for_a_reused_name) {
   const std::string name = "a.b" + std::string(250, 'c');
   const Key first = JobIdentity{"backup", {"ns", name}, "1"}.key();
@@ -65,8 +93,6 @@ metadata: {creationTimestamp: "2026-01-01T00:01:00Z"}
 status:
   phase: Pending
   conditions: [{type: PodScheduled, status: "False", message: no such claim}])");
-  EXPECT_FALSE(outcome_of({}, {crashed}).stuck_since);
-  EXPECT_EQ(outcome_of({}, {crashed, stuck}).stuck_since, must(parse_time("2026-01-01T00:01:00Z")));
   EXPECT_EQ(outcome_of({}, {crashed}).message, "Error: no room");
   EXPECT_EQ(outcome_of({}, {crashed}).state, SeedProgress::State::running);
   const JobOutcome late = outcome_of(
