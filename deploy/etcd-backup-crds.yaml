@@ -150,6 +150,9 @@ items:
             status:
               type: object
               properties:
+                clusterEpoch:
+                  description: 1, and one more for each restore of the cluster before this backup.
+                  type: integer
                 <<: &progress
                   message: {type: string}
                   clusterUID: {type: string}

@@ -70,7 +70,8 @@ plan::Pod pod_facts(const Spec& spec, int ordinal, const Json& pod, Time now) {
                   .finished = status["phase"] == "Failed" || status["phase"] == "Succeeded",
                   .ready = condition_is_true(status, "Ready"),
                   .serving = metadata["labels"][objects::voting_label] == "true",
-                  .no_data = objects::found_no_data(pod)};
+                  .no_data = objects::found_no_data(pod),
+                  .quota_bytes = objects::quota_of(pod)};
   facts.diskless = std::ranges::none_of(pod["spec"]["volumes"].items(), [&](const Json& volume) {
     return volume["persistentVolumeClaim"]["claimName"] == spec.claim(ordinal);
   });
@@ -98,6 +99,14 @@ std::optional<std::int64_t> revision_in_metrics(const Json& pod, const net::Http
   std::from_chars(body.data() + at + series.size(), body.data() + body.size(), revision);
   if (!(revision >= 1 && revision < 9e18)) return std::nullopt;
   return static_cast<std::int64_t>(revision);
+}
+
+// What a better probe would have told the kubelet. Silence is no such word: the fault may be ours.
+bool says_unhealthy(const Json& pod, const net::HttpClient& http, const std::stop_token& stop) {
+  const auto response = http.send({.url = objects::metrics_url_of(pod) + "/health",
+                                   .deadline = std::chrono::steady_clock::now() + answer_timeout},
+                                  stop);
+  return response && response->status == 503;
 }
 
 plan::Member member_facts(const Spec& spec, const rpc::Member& listed) {
@@ -212,6 +221,9 @@ Result<Sighting> observe_members(const Spec& spec, const Holdings& holdings,
         const auto asked = ask_member(spec, url, brief, slot);
         if (!asked && complaint.empty()) complaint = asked.error().message;
         if (!slot.revision) slot.revision = revision_in_metrics(pod, http, stop);
+        if (!asked && slot.revision && slot.pod->ready && objects::is_ready_without_quorum(pod)) {
+          slot.pod->ready = !says_unhealthy(pod, http, stop);
+        }
       });
     }
   }

@@ -7,6 +7,7 @@
 
 #include "acceptance.h"
 #include "fittings.h"
+#include "objects/pods.h"
 #include "plan/survey.h"
 #include "seeding.h"
 #include "status.h"
@@ -80,9 +81,11 @@ class ClusterPass {
     }
     memory_.keys = keys_;
     if (!memory_.http) memory_.http = KEELSON_TRY(net::HttpClient::create());
+    collect_errand();  // First, or what it did might be missing from what we see.
     sighting_ =
         KEELSON_TRY(observe_members(spec_, holdings_, *memory_.etcd, *memory_.http, now_, stop_));
     plan::Observation& seen = sighting_.seen;
+    seen.rewriting = memory_.errand != nullptr;
     const plan::Goal goal = goal_of(spec_);
     note_outdated_pods(spec_, holdings_, plan::take_note(goal, stored_.record, seen), keys_.trust,
                        seen);
@@ -91,9 +94,29 @@ class ClusterPass {
     if (goal.rebuild_from_backup && plan::Survey(goal, stored_.record, seen).hopeless()) {
       const auto latest = backup::latest_seed_source(client_, spec_);
       if (!latest) note_trouble("BackupsNotListed", fail(latest.error()));
-      if (latest && *latest) seen.backup = {{}, (*latest)->description, (*latest)->source};
+      seen.backups_unknown = !latest;
+      if (latest) seen.backup = *latest;
     }
     return {};
+  }
+
+  void collect_errand() {
+    const auto outcome = memory_.errand ? memory_.errand->outcome() : std::nullopt;
+    if (!outcome) return;
+    const plan::Step step = memory_.errand->step();
+    memory_.errand.reset();
+    memory_.failed_step.reset();
+    note_step(step, *outcome);
+    if (!*outcome) return;
+    plan::note_done(stored_.record, step, now_);
+    memory_.last_progress = clock_.now();
+  }
+
+  void start_errand(const plan::Step& step) {
+    memory_.errand = std::make_unique<Errand>(
+        step,
+        [etcd = *memory_.etcd, url = objects::endpoint_of(holdings_.pod(step.through)),
+         step](const std::stop_token& stop) { return rewrite(etcd.with_stop(stop), url, step); });
   }
 
   // The object's spec if the cluster can follow it, and else the one that it has been following.
@@ -157,10 +180,15 @@ class ClusterPass {
     if (plan.change) steps.push_back(*plan.change);
 
     bool progress = false;
-    memory_.failed_step.reset();
+    // An errand's failure stands while it is tried again.
+    if (!memory_.errand && std::ranges::none_of(steps, is_rewrite)) memory_.failed_step.reset();
     for (const plan::Step& step : steps) {
       // The client's guard covers only the API server.
       if (!workshop_.manager.still_leader() || stop_.stop_requested()) break;
+      if (is_rewrite(step)) {
+        start_errand(step);
+        continue;
+      }
       const auto taken = stepper.take(step, stored_.record, now_);
       const bool waiting =
           step.kind == plan::Step::Kind::run_seed_job && taken && stored_.record == plan.record;
@@ -203,6 +231,7 @@ class ClusterPass {
     if (keys_.due && !remarks_.paused) {
       delay = std::min(delay, std::max<Duration>(*keys_.due - clock_.wall(), poll_while_busy));
     }
+    if (memory_.errand && !memory_.failed_step) return std::min<Duration>(delay, poll_while_busy);
     if (remarks_.paused || (status()["phase"] == "Running" && remarks_.refusal.empty() &&
                             !stored_.record.seeding && !memory_.failed_step)) {
       return delay;
@@ -288,8 +317,10 @@ class ClusterPass {
 
 Result<Next> run_pass(Workshop& workshop, Memory& memory, const Object& cluster,
                       const std::string& fittings, const std::stop_token& stop) {
+  log::debug("etcd pass began", {{"cluster", cluster.key().text()}});
   auto next =
       ClusterPass(workshop, memory, cluster, KEELSON_TRY(cluster.json()), stop).run(fittings);
+  log::debug("etcd pass ended", {{"cluster", cluster.key().text()}});
   // The queue's back-off grows to many minutes, which is too long for a cluster that needs help.
   if (!next && !stop.stop_requested()) {
     const bool passing = is_passing(next.error());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -7,6 +8,7 @@
 #include <keelson/etcd/controller.h>
 #include <keelson/net/http_client.h>
 
+#include "errand.h"
 #include "gauges.h"
 #include "pki/keeper.h"
 #include "plan/planner.h"
@@ -32,6 +34,7 @@ struct Memory {
   Instant fitted_at;
   Instant last_progress;
   std::optional<plan::Hold> failed_step;
+  std::unique_ptr<Errand> errand;
 };
 
 /// Observes the cluster, decides, stores the decision and acts on it. `cluster` must be fresh from

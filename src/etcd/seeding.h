@@ -6,6 +6,7 @@
 
 #include <keelson/client/client.h>
 
+#include "plan/observation.h"
 #include "spec.h"
 
 /// How a cluster starts again from a snapshot. The planner stops every member, and has a Job
@@ -55,8 +56,8 @@ namespace backup {
                                        const std::string& id);
 
 /// The newest verified backup of the cluster, if there is one. The caller sets the `id`.
-[[nodiscard]] Result<std::optional<SeedSource>> latest_seed_source(const Client& client,
-                                                                   const Spec& spec);
+[[nodiscard]] Result<std::optional<plan::Backup>> latest_seed_source(const Client& client,
+                                                                     const Spec& spec);
 
 }  // namespace backup
 }  // namespace keelson::etcd

@@ -12,7 +12,6 @@ namespace {
 
 using StepKind = plan::Step::Kind;
 
-// These work through the whole database before they answer.
 constexpr std::chrono::minutes rewrite_timeout(5);
 
 std::string data_dir_of(const std::string& folder) {
@@ -95,7 +94,8 @@ Result<> follow_seed_job(const Stepper& with, const plan::Step& step, plan::Reco
                   .new_data_dir = data_dir_of(seeding.folder())};
   const auto progress = backup::run_seed_job(with.client, with.spec, seed, with.job_image);
   // The members are down, and must not stay so for a Job that can never be made.
-  if (failed_with(progress, Code::invalid) || failed_with(progress, Code::forbidden)) {
+  if (failed_with(progress, Code::invalid) || failed_with(progress, Code::forbidden) ||
+      (!progress && progress.error().message.find("webhook") != std::string::npos)) {
     plan::note_seed_job_ended(record, false, progress.error().text());
   } else if (!progress) {
     return fail(progress.error());
@@ -147,13 +147,9 @@ Result<> perform_step(const Stepper& with, const plan::Step& step, plan::Record&
       return with.etcd.move_leader(url, step.member);
     case StepKind::secure_peer:
       return with.etcd.set_peer_url(url, step.member, peer_url_with(spec, step.ordinal, true));
-    case StepKind::compact: {
-      auto compacted = with.etcd.with_timeout(rewrite_timeout).compact(url, step.revision);
-      if (!compacted && rpc::refusal_of(compacted.error()) == rpc::Refusal::compacted) return {};
-      return compacted;
-    }
+    case StepKind::compact:
     case StepKind::defragment:
-      return with.etcd.with_timeout(rewrite_timeout).defragment(url);
+      return rewrite(with.etcd, url, step);
     case StepKind::disarm:
       return disarm_no_space(with.etcd, url);
     case StepKind::run_seed_job:
@@ -170,6 +166,18 @@ Result<> Stepper::take(const plan::Step& step, plan::Record& record, Time now) c
   KEELSON_TRY(perform_step(*this, step, record));
   plan::note_done(record, step, now);
   return {};
+}
+
+bool is_rewrite(const plan::Step& step) {
+  return step.kind == StepKind::compact || step.kind == StepKind::defragment;
+}
+
+Result<> rewrite(const rpc::Client& etcd, const std::string& url, const plan::Step& step) {
+  const rpc::Client patient = etcd.with_timeout(rewrite_timeout);
+  if (step.kind == StepKind::defragment) return patient.defragment(url);
+  auto compacted = patient.compact(url, step.revision);
+  if (!compacted && rpc::refusal_of(compacted.error()) == rpc::Refusal::compacted) return {};
+  return compacted;
 }
 
 std::string_view step_name(plan::Step::Kind kind) {

@@ -23,6 +23,12 @@ struct Stepper {
   [[nodiscard]] Result<> take(const plan::Step& step, plan::Record& record, Time now) const;
 };
 
+/// Whether it works through a whole database before it answers, which may take minutes.
+[[nodiscard]] bool is_rewrite(const plan::Step& step);
+/// Takes such a step on the member at `url`.
+[[nodiscard]] Result<> rewrite(const rpc::Client& etcd, const std::string& url,
+                               const plan::Step& step);
+
 /// Such as `add_learner`.
 [[nodiscard]] std::string_view step_name(plan::Step::Kind kind);
 

@@ -131,17 +131,21 @@ Result<Next> take_backup(const Workshop& shop, Request& backup) {
   if (!spec) return backup.wait(phase, "the cluster's spec is invalid: " + spec.error().text());
 
   BackupOrder order = KEELSON_TRY(order_of(shop, backup, cluster));
+  // A full database takes no writes, but gives snapshots.
+  const Json& available = find_condition(cluster["status"], "Available");
   const bool serves =
-      condition_is_true(cluster["status"], "Available") && !order.endpoints.empty() &&
+      (available["status"] == "True" || available["reason"] == "NoSpace") &&
+      !order.endpoints.empty() &&
       cluster["metadata"]["annotations"][restore_annotation].string_or("await") == "await";
   if (!serves && !shop.jobs.contains(backup.job_identity("backup").key())) {
     return backup.wait(phase, "the cluster isn't available, or is being restored");
   }
   if (!started) {
     // Recorded before the Job exists, since it is what says that there may be files to erase.
-    KEELSON_TRY(
-        backup.report("Running", "taking a snapshot",
-                      Json::object({{"clusterUID", spec->uid}, {"location", place->text()}})));
+    KEELSON_TRY(backup.report("Running", "taking a snapshot",
+                              Json::object({{"clusterUID", spec->uid},
+                                            {"clusterEpoch", cluster["status"]["record"]["epoch"]},
+                                            {"location", place->text()}})));
   }
   if (const Result<> granted = grant_access(shop, backup, *spec, order); !granted) {
     return backup.wait("Running", granted.error().text());

@@ -37,6 +37,9 @@ Result<SeedProgress> run_seed_job(const Client& client, const Spec& spec, const 
   if (!job) return SeedProgress{SeedProgress::State::failed, job.error().text()};
   JobOutcome outcome = KEELSON_TRY(drive_job(client, *job));
   if (outcome.stuck_since && Time::clock::now() - *outcome.stuck_since > seed_start_limit) {
+    if (outcome.message.empty()) {
+      outcome.message = "a quota or an admission policy may refuse it. See the namespace's events";
+    }
     return SeedProgress{SeedProgress::State::failed,
                         "the Job's pod doesn't start: " + outcome.message};
   }
@@ -55,12 +58,15 @@ Result<> remove_seed_job(const Client& client, const Spec& spec, const std::stri
   return {};
 }
 
-Result<std::optional<SeedSource>> latest_seed_source(const Client& client, const Spec& spec) {
+Result<std::optional<plan::Backup>> latest_seed_source(const Client& client, const Spec& spec) {
   const Json backup = KEELSON_TRY(latest_backup(client, spec.ns, spec.uid));
   if (backup.is_null()) return std::nullopt;
   const Place place = KEELSON_TRY(Place::of_backup(backup));
-  return SeedSource{.description = describe_snapshot(backup["status"]["snapshot"]),
-                    .source = place.json()};
+  const Json& status = backup["status"];
+  return plan::Backup{
+      .source = {.description = describe_snapshot(status["snapshot"]), .location = place.json()},
+      .revision = status["snapshot"]["revision"].int_or(),
+      .epoch = static_cast<int>(status["clusterEpoch"].int_or(1))};
 }
 
 }  // namespace keelson::etcd::backup

@@ -16,7 +16,7 @@ using Flags = std::map<std::string, std::string>;
 /// Whether the template's `extraArgs` or `env` set it.
 [[nodiscard]] bool is_set_by_user(const Blueprint& blueprint, const std::string& flag);
 
-/// Where the kubelet asks for `/health`.
+/// Where the kubelet probes.
 [[nodiscard]] int health_port(const Blueprint& blueprint);
 
 [[nodiscard]] std::string mount_path(const Leaf& leaf);

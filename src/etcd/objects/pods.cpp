@@ -8,6 +8,7 @@
 #include <keelson/core/text.h>
 
 #include "objects/flags.h"
+#include "plan/version.h"
 
 namespace keelson::etcd::objects {
 namespace {
@@ -49,6 +50,17 @@ Json environment(const Blueprint& blueprint) {
 
 Json confinement() { return Json::object({{"allowPrivilegeEscalation", false}}); }
 
+constexpr std::string_view running_probe = "/metrics";
+
+/// A full member must stay behind the Service, for the reads and the deletes that free space.
+/// Before these releases `/health` can't pass over NOSPACE, or over only one member's alarm.
+std::string_view probe_path(const Blueprint& blueprint) {
+  const Version version = Version::parse(blueprint.version).value_or(Version());
+  const bool excludes =
+      version >= Version{3, 5, 2} || (version >= Version{3, 4, 19} && version < Version{3, 5});
+  return excludes ? "/health?exclude=NOSPACE" : running_probe;
+}
+
 Json etcd_container(const Blueprint& blueprint, const PodPlan& plan) {
   const auto port = [](std::string_view name, int number) {
     return Json::object({{"name", name}, {"containerPort", number}});
@@ -68,10 +80,9 @@ Json etcd_container(const Blueprint& blueprint, const PodPlan& plan) {
        member_flags(blueprint, plan.ordinal, peer_url_of(blueprint, plan))) {
     container["args"].push_back(fmt::format("--{}={}", name, value));
   }
-  // A full member still serves the reads and deletes that free space. There is no liveness probe:
-  // it would restart healthy members that have lost their quorum.
+  // There is no liveness probe: it would restart healthy members that have lost their quorum.
   container["readinessProbe"] = Json::object(
-      {{"httpGet", Json::object({{"path", "/health?exclude=NOSPACE"}, {"port", "metrics"}})},
+      {{"httpGet", Json::object({{"path", probe_path(blueprint)}, {"port", "metrics"}})},
        {"periodSeconds", 2},
        {"timeoutSeconds", 5},
        {"failureThreshold", 3}});
@@ -221,6 +232,26 @@ std::string endpoint_of(const Json& pod) {
 }
 
 std::string metrics_url_of(const Json& pod) { return url_of_port(pod, "http", "metrics"); }
+
+bool is_ready_without_quorum(const Json& pod) {
+  return etcd_entry(pod["spec"]["containers"])["readinessProbe"]["httpGet"]["path"] ==
+         running_probe;
+}
+
+std::int64_t quota_of(const Json& pod) {
+  if (revision_of(pod).empty()) return 0;
+  const Json& container = etcd_entry(pod["spec"]["containers"]);
+  std::string_view text;
+  for (const Json& variable : container["env"].items()) {
+    if (variable["name"] == "ETCD_QUOTA_BACKEND_BYTES") text = variable["value"].string_or();
+  }
+  constexpr std::string_view flag = "--quota-backend-bytes=";
+  for (const Json& argument : container["args"].items()) {
+    if (argument.string_or().starts_with(flag)) text = argument.string_or().substr(flag.size());
+  }
+  const std::int64_t bytes = parse_int(text).value_or(0);
+  return bytes > 0 ? bytes : bytes < 0 ? INT64_MAX : std::int64_t{2} << 30;
+}
 
 bool found_no_data(const Json& pod) {
   if (revision_of(pod).empty() || start_of(pod) != Start::resume) return false;

@@ -53,6 +53,10 @@ struct PodPlan {
 [[nodiscard]] std::string endpoint_of(const Json& pod);
 /// The same for `/metrics` and `/health`, in plain HTTP. Empty for kstone's.
 [[nodiscard]] std::string metrics_url_of(const Json& pod);
+/// Its probe shows only that etcd runs.
+[[nodiscard]] bool is_ready_without_quorum(const Json& pod);
+/// The size in bytes at which its etcd raises NOSPACE. 0 for kstone's.
+[[nodiscard]] std::int64_t quota_of(const Json& pod);
 /// The pod is sealed, and etcd's latest run ended because its volume holds no member.
 [[nodiscard]] bool found_no_data(const Json& pod);
 

@@ -48,8 +48,9 @@ struct Pod {
   bool ready = false;
   bool serving = false;  ///< The client Service selects it.
   bool outdated = false;
-  bool diskless = false;  ///< It doesn't mount its claim, as one of kstone's may not.
-  bool no_data = false;  ///< etcd is not running, because it found its volume empty.
+  bool diskless = false;         ///< It doesn't mount its claim, as one of kstone's may not.
+  bool no_data = false;          ///< etcd is not running, because it found its volume empty.
+  std::int64_t quota_bytes = 0;  ///< What it was started with. 0: not known.
 };
 
 /// An entry of etcd's member list.
@@ -95,13 +96,22 @@ struct Source {
   friend bool operator==(const Source&, const Source&) = default;
 };
 
+/// A verified backup of this cluster.
+struct Backup {
+  Source source;
+  std::int64_t revision = 0;
+  int epoch = 0;  ///< Revisions compare only within one: a restore may set them back.
+};
+
 /// Pods and claims are read first, and the members asked after that.
 struct Observation {
   Time now;
   std::array<Slot, max_members> slots;
   bool awaits_restore = false;    ///< A new cluster must not start empty.
   std::optional<Source> restore;  ///< A user's request.
-  std::optional<Source> backup;   ///< The latest. Looked up only when it may be needed.
+  std::optional<Backup> backup;   ///< The latest. Looked up only when it may be needed.
+  bool backups_unknown = false;   ///< That lookup failed.
+  bool rewriting = false;         ///< A compaction or defragmentation of ours has yet to end.
 
   [[nodiscard]] const Slot& at(int ordinal) const {
     return slots.at(static_cast<std::size_t>(ordinal));

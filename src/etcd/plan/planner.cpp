@@ -71,6 +71,10 @@ Plan Planning::decide() {
   take_note();
   if (!record_.spent_job.empty()) chore({.kind = Kind::remove_seed_job});
 
+  if (seen_.rewriting && !record_.seeding) {
+    hold({"Defragmenting", "waiting for a member to compact or defragment its database", true});
+  }
+
   const auto foreign = std::ranges::find_if(seen_.slots, [](const Slot& slot) {
     return slot.pod && slot.pod->owner == Pod::Owner::other;
   });
@@ -159,11 +163,11 @@ void Planning::run_with_quorum() {
           "changed nor restarted until you remove it"});
     return;
   }
+  if (seen_.rewriting) return;
   // In order of urgency. Only the first that has something to do does it.
-  for (const auto stage :
-       {&Planning::drop_failed, &Planning::restart_failing, &Planning::settle_learner,
-        &Planning::grow, &Planning::shrink, &Planning::roll, &Planning::clear_no_space,
-        &Planning::defragment_bloated}) {
+  for (const auto stage : {&Planning::drop_failed, &Planning::restart_failing,
+                           &Planning::clear_no_space, &Planning::settle_learner, &Planning::grow,
+                           &Planning::shrink, &Planning::roll, &Planning::defragment_bloated}) {
     if ((this->*stage)()) return;
   }
 }

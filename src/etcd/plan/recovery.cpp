@@ -56,6 +56,8 @@ void Planning::consider_rebuild() {
       return wait("The rebuild waits for " + survey_.name(member.ordinal) +
                   " to run. If its volume is gone too, delete its claim");
     }
+    // An empty store is at revision 1.
+    if (member.learner && *slot.revision <= 1) continue;
     if (survey_.doomed(member)) {
       return wait("A rebuild would stop " + survey_.name(member.ordinal) +
                   ", whose volume would go with its pod. Copy its data, and delete the pod");
@@ -65,10 +67,16 @@ void Planning::consider_rebuild() {
     }
   }
 
-  const bool from_survivor = goal_.rebuild_from_survivor && freshest != nullptr;
-  if (!from_survivor && !(goal_.rebuild_from_backup && seen_.backup)) {
+  if (goal_.rebuild_from_backup && seen_.backups_unknown) {
+    return wait("The rebuild waits until the backups can be listed");
+  }
+  const bool has_backup = goal_.rebuild_from_backup && seen_.backup;
+  const bool from_survivor = goal_.rebuild_from_survivor && freshest != nullptr &&
+                             !(has_backup && seen_.backup->epoch == record_.epoch &&
+                               seen_.backup->revision > *seen_.at(freshest->ordinal).revision);
+  if (!from_survivor && !has_backup) {
     return wait(goal_.rebuild_from_backup ? "There is no verified backup to rebuild from"
-                                          : "No member is left to rebuild from. Restore a backup");
+                                          : "No member with data is left. Restore a backup");
   }
   record_.hopeless_since = since.value_or(seen_.now);
   // What failed once is tried again, but not at once.
@@ -80,7 +88,7 @@ void Planning::consider_rebuild() {
                                                *record_.hopeless_since + delay)));
   }
 
-  Source source = from_survivor ? Source{} : *seen_.backup;
+  Source source = from_survivor ? Source{} : seen_.backup->source;
   const auto second = std::chrono::floor<std::chrono::seconds>(seen_.now.time_since_epoch());
   source.id = "rebuild-" + std::to_string(record_.epoch) + "-" + std::to_string(second.count());
   if (from_survivor) {

@@ -44,7 +44,7 @@ bool Planning::restart_failing() {
   const bool stopping = std::ranges::any_of(seen_.slots, [](const Slot& slot) {
     return slot.pod && slot.pod->deleting && !slot.pod->overdue;
   });
-  if (stopping || !version_obstacle().empty()) return false;
+  if (stopping || seen_.rewriting || !version_obstacle().empty()) return false;
   const Duration hang =
       (goal_.replace_after == Duration::zero() ? Goal{}.replace_after : goal_.replace_after) / 2;
 

@@ -23,25 +23,31 @@ bool Planning::clear_no_space() {
                      .warning = true};
   if (!record_.clearing) return change(compact, Activity::none);
 
+  // Until it restarts, a member raises the alarm by the quota that it started with.
+  const auto quota_of = [&](const Member& member) {
+    const std::int64_t own = seen_.at(member.ordinal).pod->quota_bytes;
+    return own != 0 ? own : goal_.quota_bytes;
+  };
+  const auto is_full = [&](const Member& member) {
+    return seen_.at(member.ordinal).answer->db_size >= quota_of(member) / 20 * 19;
+  };
   const Member* next = nullptr;
-  const std::int64_t roomy = goal_.quota_bytes / 20 * 19;
-  std::int64_t largest = 0;
+  const Member* full = nullptr;
   for (const Member& member : record_.members) {
     // A learner can't be defragmented.
     if (member.learner || !survey_.healthy(member)) continue;
-    largest = std::max(largest, seen_.at(member.ordinal).answer->db_size);
+    if (is_full(member)) full = &member;
     if (std::ranges::count(record_.clearing->defragmented, member.ordinal) != 0) continue;
     if (next == nullptr || survey_.leads(*next)) next = &member;
   }
   if (next != nullptr) return defragment(*next);
   // It would raise the alarm again, and joining anew gives it a compact copy.
   if (const KnownMember* learner = survey_.learner();
-      learner != nullptr && largest < roomy && survey_.healthy(*learner) &&
-      seen_.at(learner->ordinal).answer->db_size >= roomy) {
+      learner != nullptr && full == nullptr && survey_.healthy(*learner) && is_full(*learner)) {
     return remove(*learner, "its database is full", Activity::recovering);
   }
 
-  if (largest < roomy) {
+  if (full == nullptr) {
     return change({.kind = Kind::disarm,
                    .through = witness,
                    .reason = "SpaceCleared",
@@ -52,9 +58,10 @@ bool Planning::clear_no_space() {
   if (revision > record_.clearing->revision && seen_.now - record_.clearing->began >= patience) {
     return change(compact, Activity::none);
   }
-  return hold(
-      {"DatabaseFull", "the live keys fill the quota of " + std::to_string(goal_.quota_bytes) +
-                           " bytes. Delete some, or raise quota-backend-bytes in extraArgs"});
+  hold({"DatabaseFull", "the live keys fill the quota of " + std::to_string(quota_of(*full)) +
+                            " bytes. Delete some, or raise quota-backend-bytes in extraArgs"});
+  // Other changes go on: a larger quota takes a roll.
+  return false;
 }
 
 bool Planning::defragment_bloated() {

@@ -101,7 +101,9 @@ bool Survey::healthy(const Member& member) const {
 bool Survey::steady(const Member& member) const {
   if (!healthy(member)) return false;
   const Pod& pod = *seen_.at(member.ordinal).pod;
-  return pod.start == Start::resume && (member.learner || (pod.ready && pod.serving));
+  // An alarm may fail every pod's probe, and only a restart raises the quota.
+  const bool ready = pod.ready || no_space();
+  return pod.start == Start::resume && (member.learner || (ready && pod.serving));
 }
 
 bool Survey::lost(const Member& member) const {
@@ -121,7 +123,8 @@ bool Survey::lost(const Member& member) const {
 bool Survey::doomed(const Member& member) const {
   if (member.ordinal < 0) return false;
   const Slot& slot = seen_.at(member.ordinal);
-  return slot.pod && (slot.pod->diskless || !slot.volume || slot.volume->deleting || slot.volume->lost);
+  return slot.pod &&
+         (slot.pod->diskless || !slot.volume || slot.volume->deleting || slot.volume->lost);
 }
 
 bool Survey::outdated(const Member& member) const {

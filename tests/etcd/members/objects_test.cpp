@@ -44,6 +44,26 @@ std::vector<std::string> arguments(const Json& made) {
 constexpr std::string_view generated_tls = R"(
 spec: {secure: {tls: {autoTLSCert: {autoGenerateServerCert: true, autoGeneratePeerCert: true}}}})";
 
+TEST(Objects, are_probed_in_a_way_that_a_full_database_passes) {
+  const auto made = [](const std::string& version) {
+    return pod(with("spec: {version: " + version + "}"), {});
+  };
+  for (const char* version : {"3.4.13", "3.4.18", "3.5.1"}) {
+    EXPECT_TRUE(is_ready_without_quorum(made(version))) << version;
+  }
+  for (const char* version : {"3.4.19", "3.5.2", "3.6.0"}) {
+    EXPECT_THAT(made(version).dump(), HasSubstr("/health?exclude=NOSPACE"));
+    EXPECT_FALSE(is_ready_without_quorum(made(version))) << version;
+  }
+}
+
+TEST(Objects, tell_the_quota_that_they_run_with) {
+  EXPECT_EQ(quota_of(pod(with(), {})), std::int64_t{2} << 30);
+  EXPECT_EQ(quota_of(pod(with_template("extraArgs: [quota-backend-bytes=5]"), {})), 5);
+  EXPECT_EQ(quota_of(pod(with_template("env: [{name: ETCD_QUOTA_BACKEND_BYTES, value: '6'}]"), {})),
+            6);
+}
+
 TEST(Objects, have_kstones_names) {
   const Blueprint blueprint = with(generated_tls);
   const Json made = pod(blueprint, {.ordinal = 2});
@@ -150,7 +170,7 @@ TEST(Objects, the_revision_follows_what_needs_a_restart_and_nothing_else) {
 
 // A change here restarts the members of every cluster when the operator is upgraded.
 TEST(Objects, the_revision_is_the_same_in_every_release) {
-  EXPECT_EQ(revision(with(generated_tls), {.trust = "t"}), "qchwz2shmx");
+  EXPECT_EQ(revision(with(generated_tls), {.trust = "t"}), "mgprt2mj9f");
 }
 
 TEST(Objects, a_sealed_pod_is_the_pod_that_resumes) {

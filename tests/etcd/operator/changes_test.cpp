@@ -1,13 +1,15 @@
+#include <csignal>
 #include <iostream>
-#include <thread>
 
 #include <gmock/gmock.h>
 
+#include <keelson/core/file.h>
 #include <keelson/core/text.h>
 
 #include "etcd/fixture/scenario.h"
 #include "etcd/fixture/writer.h"
 #include "probes.h"
+#include "support/cluster.h"
 #include "support/eventually.h"
 
 namespace keelson::test::etcd_fixture {
@@ -50,16 +52,22 @@ ETCD_SCENARIO(Changes, an_upgrade_takes_the_leader_last_and_a_bad_spec_changes_n
   EXPECT_THAT(stage.events(), HasSubstr("Moved the leadership from " + leader));
 
   const Json pods = pod_uids(stage);
+  const std::vector<Json> secrets = stage.list("secrets");
   for (const auto& [change, why] : std::vector<std::pair<const char*, const char*>>{
            {"spec: {version: 3.4.16}", "is a downgrade"},
            {"spec: {version: 3.6.0}", "skips a minor"},
-           {"spec: {version: 3.4.23, template: {tolerations: [{operator: Perhaps}]}}",
+           {"spec: {version: 3.4.23, secure: {tls: {externalCerts: {clientSecret: absent}, "
+            "autoTLSCert: {autoGenerateClientCert: false, extraServerCertSANs: [b.example]}}}}",
+            "absent doesn't exist"},
+           {"spec: {template: {tolerations: [{operator: Perhaps}]}, secure: {tls: "
+            "{externalCerts: null, autoTLSCert: {autoGenerateClientCert: true}}}}",
             "refuses a Pod"}}) {
     stage.patch("a", change);
     await_condition(stage, "SpecAccepted", why);
     EXPECT_EQ(stage.status("a")["phase"], "Running");
   }
   EXPECT_EQ(pod_uids(stage), pods);
+  EXPECT_TRUE(stage.list("secrets") == secrets) << "a refused spec changed a Secret";
 
   // It is still healed, by the spec that was accepted last.
   stage.remove("pods", "a-etcd-1");
@@ -68,40 +76,63 @@ ETCD_SCENARIO(Changes, an_upgrade_takes_the_leader_last_and_a_bad_spec_changes_n
   writer.finish();
 }
 
-std::size_t steps_logged(const Stage& stage) {
-  const std::string log = stage.operator_log();
-  return static_cast<std::size_t>(std::ranges::count_if(
-      split(log, '\n'),
-      [](std::string_view line) { return line.find("etcd step done") != std::string_view::npos; }));
+// The steps in an operator's log, such as `promote 2`.
+Words steps_in(const std::string& log) {
+  Words steps;
+  for (const std::string_view line : split(log, '\n')) {
+    if (line.find("etcd step done") == std::string_view::npos) continue;
+    const Json fields = must(Json::parse(line));
+    steps.push_back(std::string(fields["step"].string_or()) + " " + fields["ordinal"].dump());
+  }
+  return steps;
 }
 
 ETCD_SCENARIO(Changes, an_operator_that_is_killed_after_each_step_finishes_the_change) {
   stage.create("a", 1);
   Writer writer(stage, "a");
-  int kills = 0;
-  {
-    // It starts and kills, while the scenario's own thread only uses the stage's const methods.
-    const std::jthread killer([&](const std::stop_token& stop) {
-      for (std::size_t seen = steps_logged(stage); !stop.stop_requested();) {
-        std::this_thread::sleep_for(std::chrono::milliseconds(10));
-        if (steps_logged(stage) == seen) continue;
-        stage.kill_operator();
-        seen = steps_logged(stage);
+  stage.kill_operator();
+  const std::string log = cluster().directory() + "/mortal-" + stage.ns() + ".log";
+  const auto start = [&] {
+    return must(Process::start(program("etcd_mortal_operator", {stage.ns()}), log));
+  };
+  Process mortal = start();
+  std::size_t kills = 0;
+  const auto resize = [&](int size) {
+    stage.patch("a", "spec: {size: " + std::to_string(size) + "}");
+    stage.await("the change to end", [&] {
+      if (const auto ended = mortal.wait({})) {
+        EXPECT_EQ(ended->signal, SIGKILL);
         ++kills;
-        stage.start_operator();
+        mortal = start();
+        return false;
       }
+      const Json status = stage.status("a");
+      return status["phase"] == "Running" && std::ssize(status["members"].items()) == size &&
+             std::ssize(stage.list("persistentvolumeclaims")) == size;
     });
-    for (const int size : {3, 1}) {
-      stage.patch("a", "spec: {size: " + std::to_string(size) + "}");
-      stage.await_running("a", size);
-    }
-    stage.await("the claims to go",
-                [&] { return stage.list("persistentvolumeclaims").size() == 1; });
-  }
+    stage.await_running("a", size);
+  };
+  resize(3);
+  // So that a leader has to leave.
+  stage.await("the last member to lead", [&] {
+    const auto client = stage.etcd("a");
+    const int leader = stage.leader("a");
+    if (leader == 2) return true;
+    must(client.move_leader(stage.endpoint("a", leader),
+                            must(client.status(stage.endpoint("a", 2))).member_id));
+    return false;
+  });
+  resize(1);
   writer.finish();
-  std::cout << "The operator was killed " + std::to_string(kills) + " times\n";
-  // At least once for each member that came or went, however late the killer woke.
-  EXPECT_GE(kills, 4);
+
+  if (!mortal.running()) ++kills;
+  const Words steps = steps_in(must(read_file(log)));
+  EXPECT_EQ(kills, steps.size());
+  EXPECT_THAT(steps, testing::Contains("move_leader 0"));
+  for (const std::string step : {"add_learner", "create_volume", "start_pod", "seal_pod", "promote",
+                                 "serve", "remove_member", "stop_pod", "delete_volume"}) {
+    EXPECT_THAT(steps, testing::IsSupersetOf({step + " 1", step + " 2"}));
+  }
 }
 
 ETCD_SCENARIO(Changes, tls_is_turned_on_in_a_running_cluster) {

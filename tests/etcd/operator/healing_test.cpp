@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <keelson/core/text.h>
+
 #include "etcd/fixture/scenario.h"
 #include "etcd/fixture/writer.h"
 #include "probes.h"
@@ -7,8 +9,6 @@
 
 namespace keelson::test::etcd_fixture {
 namespace {
-
-constexpr const char* job_image = "example.com/keelson:test";
 
 const bool job_image_loaded = before_scenarios([](const sandbox::RealNode& node) {
   must(node.load({.name = job_image, .programs = {built_program("keelson")}}));
@@ -45,9 +45,26 @@ ETCD_SCENARIO(Healing, a_killed_leader_returns_and_a_wiped_founder_is_replaced) 
   writer.finish();
 }
 
+// Whether a whole pass over `b` lies inside one over `a`. That is a matter of order, not of speed,
+// and can't happen if `b` has to wait for `a`.
+bool b_overtook_a(const std::string& log, const std::string& ns) {
+  bool in_a = false;
+  bool in_both = false;
+  for (const std::string_view line : split(log, '\n')) {
+    const auto has = [&](const std::string& text) { return line.find(text) != line.npos; };
+    const bool began = has("etcd pass began");
+    if (!began && !has("etcd pass ended")) continue;
+    const bool of_a = has(ns + "/a");
+    if (!of_a && !began && in_both) return true;
+    if (of_a) in_a = began;
+    in_both = in_a && !of_a && began;
+  }
+  return false;
+}
+
 ETCD_SCENARIO(Healing, two_of_three_return_on_their_disks_and_delay_no_other_cluster) {
   stage.create("a", 3, "spec: {healing: {rebuildFrom: Survivor, rebuildAfter: 5s}}");
-  stage.start_operator({std::string("--etcd-job-image=") + job_image});
+  stage.start_operator({std::string("--etcd-job-image=") + job_image, "--log-level=debug"});
   Writer writer(stage, "a");
   writer.await_progress();
   const Json ids = Json::array({member_id(stage, 1), member_id(stage, 2)});
@@ -60,6 +77,8 @@ ETCD_SCENARIO(Healing, two_of_three_return_on_their_disks_and_delay_no_other_clu
     EXPECT_NE(stage.status("a")["phase"], "Running");
     return stage.status("b")["phase"] == "Running";
   });
+  stage.await("a pass over the other cluster during one that hangs",
+              [&] { return b_overtook_a(stage.operator_log(), stage.ns()); });
 
   for (const int ordinal : {1, 2}) stage.signal_member("a", ordinal);
   stage.await_running("a", 3);

@@ -53,6 +53,7 @@ bool Model::recoverable() const {
 
 bool Model::converged() const {
   if (!has_quorum() || std::ssize(clusters.back().members) != goal.size) return false;
+  if (clusters.back().no_space) return false;
   for (int ordinal = goal.size; ordinal < max_members; ++ordinal) {
     if (at(ordinal).pod || at(ordinal).claim) return false;
   }
@@ -79,7 +80,15 @@ void Model::wipe(int ordinal) {
   if (at(ordinal).claim) at(ordinal).claim->folders.clear();
 }
 
-void Model::change_build(bool broken) { build = {++serial_, broken, goal.version}; }
+void Model::change_build(bool broken) {
+  build = {++serial_, broken, goal.version, goal.quota_bytes};
+}
+
+void Model::take_backup() {
+  if (!has_quorum() || record.epoch == 0 || record.seeding) return;
+  const auto writes = static_cast<std::int64_t>(clusters.back().writes);
+  backup = {{.description = "the backup", .location = writes}, writes + 1, record.epoch};
+}
 
 void Model::forget() {
   record = {};
@@ -105,7 +114,7 @@ void Model::run_kubelet(int ordinal) {
   if (pod->facts.deleting) {
     pod.reset();
   } else if (pod->running) {
-    pod->facts.ready = quorate(pod->running->cluster);
+    pod->facts.ready = quorate(pod->running->cluster) && !clusters[pod->running->cluster].no_space;
   } else if (at(ordinal).claim && !pod->build.broken && !pod->facts.finished) {
     start_etcd(ordinal);
   }
@@ -160,6 +169,7 @@ void Model::run_raft(std::size_t cluster, double liveliness) {
     if (member.learner) continue;
     ++voters;
     if (!runs(cluster, member)) continue;
+    if (live_bytes >= at(member.ordinal).pod->build.quota_bytes) raft.no_space = true;
     served =
         served || (at(member.ordinal).pod->facts.serving && at(member.ordinal).pod->facts.ready);
     const bool electable = disk(member.ordinal).writes == raft.writes;
@@ -170,6 +180,7 @@ void Model::run_raft(std::size_t cluster, double liveliness) {
   raft.leader = leader->id;
 
   // A write reaches a bare majority, and the others in their own time.
+  served = served && !raft.no_space;
   if (served) ++raft.writes;
   int owed = served ? voters / 2 : 0;
   for (const Member& member : raft.members) {

@@ -32,6 +32,7 @@ class Model {
     int number = 0;
     bool broken = false;
     Version version{3, 4, 16};
+    std::int64_t quota_bytes = 20'000;
   };
   struct Container {
     Pod facts;
@@ -53,6 +54,7 @@ class Model {
     std::vector<Member> members;
     MemberId leader = 0;
     std::size_t writes = 0;  ///< All acknowledged.
+    bool no_space = false;   ///< At its worst: no pod is ready meanwhile.
   };
   /// The chances that the operator dies before a step, and that a step is held up on its way.
   struct Mishaps {
@@ -62,13 +64,17 @@ class Model {
 
   explicit Model(std::uint64_t seed) : random_(seed) {}
 
-  Goal goal{.name = "m", .version = Build{}.version, .defragment_above = 1000};
+  Goal goal{.name = "m",
+            .version = Build{}.version,
+            .defragment_above = 1000,
+            .quota_bytes = Build{}.quota_bytes};
   Build build;
   Record record;
   std::array<Place, max_members> places;
   std::vector<Raft> clusters;  ///< The last is the one that clients should reach.
   std::optional<Source> restore;
-  bool has_backup = false;
+  std::optional<Backup> backup = Backup{{.description = "the backup", .location = 0}};
+  std::int64_t live_bytes = 100;
   bool jobs_fail = false;
   Time now{std::chrono::hours(500'000)};
 
@@ -94,6 +100,8 @@ class Model {
   void kill(int ordinal);
   void wipe(int ordinal);
   void change_build(bool broken = false);
+  /// Does nothing without a quorum.
+  void take_backup();
   /// As when the object is restored without its status.
   void forget();
 

@@ -16,8 +16,9 @@ Answer Model::answer_of(int ordinal) const {
                 .leader = raft.leader,
                 .version = place.pod->build.version,
                 .applied = writes * 5000,
-                .db_size = place.bloated ? 9000 : 100,
-                .db_size_in_use = 100};
+                .db_size = place.bloated ? 90 * live_bytes : live_bytes,
+                .db_size_in_use = live_bytes,
+                .no_space = raft.no_space};
   const bool votes = !std::ranges::find(raft.members, self.id, &Member::id)->learner;
   if (votes && raft.leader != 0 && quorate(self.cluster) && writes == raft.writes) {
     answer.members = raft.members;
@@ -26,8 +27,7 @@ Answer Model::answer_of(int ordinal) const {
 }
 
 Observation Model::observe() const {
-  Observation seen{.now = now, .restore = restore};
-  if (has_backup) seen.backup = {.description = "the backup", .location = "bucket"};
+  Observation seen{.now = now, .restore = restore, .backup = backup};
   for (int ordinal = 0; ordinal < max_members; ++ordinal) {
     const Place& place = at(ordinal);
     Slot& slot = seen.at(ordinal);
@@ -144,7 +144,10 @@ bool Model::apply(const Sent& sent) {
           expect(data.id == step.member, "a new member inherits no volume");
         }
       }
-      place.pod = {.facts = {.start = step.start, .created = now, .serving = step.serving},
+      place.pod = {.facts = {.start = step.start,
+                             .created = now,
+                             .serving = step.serving,
+                             .quota_bytes = build.quota_bytes},
                    .uid = ++serial_,
                    .build = build,
                    .peer_tls = step.peer_tls,
@@ -202,6 +205,7 @@ bool Model::apply_to_etcd(const Sent& sent) {
     return true;
   }
   if (step.kind == Kind::defragment) at(step.ordinal).bloated = false;
+  if (step.kind == Kind::disarm) raft.no_space = false;
   if (step.member == 0) return true;
 
   const auto member = std::ranges::find(raft.members, step.member, &Member::id);
@@ -236,8 +240,10 @@ void Model::run_seed_job(const Step& step) {
     return note_seed_job_ended(record, false, "it failed");
   }
   if (!chance(0.5)) return;
-  folders[seeding.folder()] = {.cluster = SIZE_MAX - 1,
-                               .writes = from_disk ? folders.at(step.mark.folder).writes : 0};
+  const auto backed_up = static_cast<std::size_t>(seeding.source.location.int_or());
+  folders[seeding.folder()] = {
+      .cluster = SIZE_MAX - 1,
+      .writes = from_disk ? folders.at(step.mark.folder).writes : backed_up};
   if (chance(0.8)) note_seed_job_ended(record, true, "");
 }
 
@@ -250,10 +256,17 @@ void Model::commit(int ordinal, const Mark& mark) {
   const std::size_t writes = wiped ? 0 : folders.at(mark.folder).writes;
   if (record.seeding->rebuild) {
     expect(!recoverable(), "only a cluster that can never have a quorum is rebuilt");
+    expect(wiped || !goal.rebuild_from_backup || backup->epoch != record.epoch ||
+               std::cmp_greater_equal(writes + 1, backup->revision),
+           "a rebuild loses nothing that the backup holds");
     for (const Member& member : clusters.back().members) {
       const Data* data = data_of(member);
       if (data == nullptr || at(member.ordinal).claim->facts.deleting || wiped) continue;
-      expect(!record.seeding->source.location.is_null() || data->writes <= writes,
+      // No rebuild waits for a learner that was never seen to start.
+      const KnownMember* known = record.find(member.ordinal);
+      if (!record.seeding->source.location.is_null() && (known == nullptr || !known->started))
+        continue;
+      expect(!goal.rebuild_from_survivor || data->writes <= writes,
              "a rebuild takes the freshest survivor");
     }
   }

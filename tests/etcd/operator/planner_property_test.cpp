@@ -34,7 +34,7 @@ void edit_the_spec(Model& model) {
 void disturb(Model& model) {
   const int ordinal = model.pick(0, model.chance(0.7) ? 2 : max_members - 1);
   Model::Place& place = model.at(ordinal);
-  const int fault = model.pick(0, 6);
+  const int fault = model.pick(0, 7);
   if (fault <= 2) model.kill(ordinal);
   if (fault == 1 && place.pod) place.pod->facts.deleting = true;
   if (fault == 2 && place.pod) place.pod->facts.finished = true;
@@ -42,6 +42,10 @@ void disturb(Model& model) {
   if (fault == 4) place.unseen = true;
   if (fault == 5) place.bloated = true;
   if (fault == 6) model.now += std::chrono::minutes(model.pick(1, 15));
+  if (fault == 7 && model.has_quorum()) {
+    model.clusters.back().no_space = place.bloated = true;
+    if (model.chance(0.3)) model.live_bytes = model.goal.quota_bytes;
+  }
 }
 
 void destroy_data(Model& model) {
@@ -67,13 +71,13 @@ Model weathered(int seed, Weather weather) {
   model.goal.rebuild_from_survivor = model.chance(0.6);
   model.goal.rebuild_from_backup = model.chance(0.4);
   model.goal.rebuild_after = std::chrono::seconds(6);
-  model.has_backup = true;
   if (model.chance(0.7)) model.settle();
 
   const double rate = model.chance(0.5) ? 0.05 : 0.25;
   for (int round = 0; round < 120; ++round) {
     if (model.chance(0.04)) edit_the_spec(model);
     if (model.chance(rate)) disturb(model);
+    if (model.chance(0.2)) model.take_backup();
     if (weather.destructive && model.chance(rate / 5)) destroy_data(model);
     if (!weather.destructive && !weather.restores && model.chance(0.01) && model.has_quorum() &&
         !model.goal.peer_tls) {
@@ -93,7 +97,9 @@ Model weathered(int seed, Weather weather) {
 
   for (Model::Place& place : model.places) place.node_down = place.unseen = false;
   model.jobs_fail = false;
-  if (model.build.broken) model.change_build();
+  const bool full = model.live_bytes >= model.goal.quota_bytes;
+  if (full) model.goal.quota_bytes *= 2;
+  if (full || model.build.broken) model.change_build();
   return model;
 }
 
@@ -123,11 +129,13 @@ TEST(PlannerProperty, while_disks_last_every_write_is_kept_and_the_spec_is_reach
 bool is_left_to_a_person(const Model& model) {
   // A new cluster whose restore failed doesn't start empty instead.
   if (model.clusters.empty()) return model.hold && model.hold->reason == "AwaitingRestore";
-  const auto runs_on = [&](bool deleted) {
-    return std::ranges::any_of(model.places, [&](const Model::Place& place) {
-      return place.pod && place.pod->running && place.claim->facts.deleting == deleted;
-    });
-  };
+  const bool runs_on_deleted = std::ranges::any_of(model.places, [](const Model::Place& place) {
+    return place.pod && place.pod->running && place.claim->facts.deleting;
+  });
+  const bool has_survivor = std::ranges::any_of(model.record.members, [&](const Member& member) {
+    const Slot slot = model.observe().at(member.ordinal);
+    return slot.revision > (member.learner ? 1 : 0) && !slot.volume->deleting;
+  });
   // A voter that may or may not have been removed could hold the latest writes.
   if (!model.recoverable() &&
       std::ranges::any_of(model.record.members, [&](const KnownMember& member) {
@@ -136,11 +144,11 @@ bool is_left_to_a_person(const Model& model) {
       })) {
     return true;
   }
-  if (runs_on(true)) {
+  if (runs_on_deleted) {
     return !model.recoverable() || model.goal.learner.has_value();
   }
   return !model.recoverable() && !model.goal.rebuild_from_backup &&
-         !(model.goal.rebuild_from_survivor && runs_on(false)) && model.hold &&
+         !(model.goal.rebuild_from_survivor && has_survivor) && model.hold &&
          model.hold->reason == "QuorumLost";
 }
 

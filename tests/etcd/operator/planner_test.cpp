@@ -3,6 +3,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <keelson/core/clock.h>
+
+#include "errand.h"
 #include "model.h"
 #include "steps.h"
 
@@ -179,12 +182,107 @@ TEST(Planner, silence_never_starts_a_rebuild) {
 
 TEST(Planner, a_rebuild_takes_the_freshest_survivor_and_says_what_may_be_lost) {
   Model model = running(5);
-  model.goal.rebuild_from_survivor = model.goal.rebuild_from_backup = model.has_backup = true;
+  model.goal.rebuild_from_survivor = model.goal.rebuild_from_backup = true;
+  model.take_backup();
+  model.tick();
   for (const int ordinal : {0, 1, 2}) model.wipe(ordinal);
   --model.at(3).claim->folders.at("").writes;
   EXPECT_TRUE(model.settle() && model.converged());
   EXPECT_THAT(model.record.rebuild.message, HasSubstr("m-etcd-4 at revision"));
   EXPECT_THAT(model.record.rebuild.message, HasSubstr("Any write after that is lost"));
+}
+
+// The only voter has lost its disk, and a learner with that many writes is left.
+Model with_only_a_learner(std::size_t writes) {
+  Model model = running(1);
+  model.goal.size = 2;
+  model.goal.learner = 1;
+  EXPECT_TRUE(model.settle());
+  model.take_backup();
+  model.wipe(0);
+  model.at(1).claim->folders.at("").writes = writes;
+  model.goal.rebuild_from_survivor = model.goal.rebuild_from_backup = true;
+  model.taken.clear();
+  return model;
+}
+
+TEST(Planner, a_backup_beats_a_survivor_that_is_behind_it_unless_a_restore_came_between) {
+  for (const bool restored_since : {false, true}) {
+    Model model = with_only_a_learner(2);
+    if (restored_since) --model.backup->epoch;
+    EXPECT_TRUE(model.settle() && model.converged());
+    EXPECT_THAT(model.record.rebuild.message,
+                HasSubstr(restored_since ? "m-etcd-1 at revision 3" : "from the backup"));
+  }
+}
+
+TEST(Planner, an_empty_learner_is_no_survivor) {
+  Model model = with_only_a_learner(0);
+  model.goal.rebuild_from_backup = false;
+  EXPECT_THAT(course(model), IsEmpty());
+  EXPECT_THAT(model.hold.value().message, HasSubstr("No member with data"));
+}
+
+TEST(Planner, a_rebuild_waits_while_a_better_backup_may_exist) {
+  Model model = with_only_a_learner(2);
+  model.tick();
+  Observation seen = model.observe();
+  seen.backup.reset();
+  seen.backups_unknown = true;
+  EXPECT_THAT(plan_for(model, seen).hold.value().message, HasSubstr("backups can be listed"));
+}
+
+TEST(Planner, nothing_else_disturbs_a_member_during_a_defragmentation) {
+  Model model = running(3);
+  model.change_build();
+  model.at(1).pod->facts.serving = false;
+  model.wipe(2);
+  model.tick();
+  Observation seen = model.observe();
+  EXPECT_TRUE(plan_for(model, seen).change);
+  seen.rewriting = true;
+  const Plan plan = plan_for(model, seen);
+  EXPECT_FALSE(plan.change);
+  EXPECT_EQ(word_for(plan.chores.at(0)), "serve 1");
+}
+
+TEST(Errand, keeps_no_one_waiting_and_is_cancelled_with_its_owner) {
+  bool cancelled = false;
+  {
+    const Errand hung({}, [&](const std::stop_token& stop) -> Result<> {
+      cancelled = !Clock::system().sleep_for(1h, stop);
+      return {};
+    });
+    const Errand failing(
+        {}, [](const std::stop_token&) -> Result<> { return fail(Code::timeout, "late"); });
+    while (!failing.outcome()) std::this_thread::yield();
+    EXPECT_TRUE(failed_with(failing.outcome().value(), Code::timeout));
+    EXPECT_FALSE(hung.outcome());
+  }
+  EXPECT_TRUE(cancelled);
+}
+
+TEST(Planner, nospace_is_cleared_before_a_roll) {
+  Model model = running(3);
+  model.clusters.back().no_space = true;
+  model.change_build();
+  const auto steps = course(model);
+  EXPECT_LT(std::ranges::find(steps, "disarm 0"), std::ranges::find(steps, "stop_pod 2"));
+  EXPECT_TRUE(model.converged());
+}
+
+TEST(Planner, a_larger_quota_rolls_through_unready_pods_before_the_alarm_is_cleared) {
+  Model model = running(3);
+  model.live_bytes = model.goal.quota_bytes;
+  EXPECT_TRUE(model.settle());
+  EXPECT_EQ(model.hold.value().reason, "DatabaseFull");
+  model.taken.clear();
+  model.goal.quota_bytes *= 2;
+  model.change_build();
+  const auto steps = course(model);
+  EXPECT_THAT(steps, testing::Contains("disarm 0").Times(1));
+  EXPECT_EQ(steps.back(), "disarm 0");
+  EXPECT_TRUE(model.converged());
 }
 
 TEST(Planner, a_failed_restore_starts_the_old_cluster_again) {
@@ -236,8 +334,8 @@ TEST(Planner, nospace_stays_raised_while_live_keys_fill_the_quota) {
   Observation seen = model.observe();
   seen.at(0).answer->no_space = true;
   for (const std::int64_t quota : {100, 1000}) {
-    Goal goal = model.goal;
-    goal.quota_bytes = quota;
+    const Goal& goal = model.goal;
+    seen.at(0).pod->quota_bytes = quota;
     Record record = model.record;
     for (const Step::Kind kind : {Step::Kind::compact, Step::Kind::defragment}) {
       const Step step = decide(goal, record, seen).change.value();

@@ -10,6 +10,9 @@
 /// What the operator's scenarios read from a stage, whose cluster is called `a`.
 namespace keelson::test::etcd_fixture {
 
+/// healing_test.cpp loads it.
+inline constexpr const char* job_image = "example.com/keelson:test";
+
 inline Json condition_of(const Stage& stage, std::string_view type) {
   return find_condition(stage.status("a"), type);
 }

@@ -6,6 +6,7 @@
 #include "etcd/fixture/writer.h"
 #include "probes.h"
 #include "support/cluster.h"
+#include "support/eventually.h"
 
 namespace keelson::test::etcd_fixture {
 namespace {
@@ -14,7 +15,7 @@ constexpr std::int64_t mebibyte = 1 << 20;
 
 ETCD_SCENARIO(Upkeep, a_full_database_is_cleared_and_a_bloated_one_defragmented) {
   stage.create("a", 2,
-               "spec: {template: {extraArgs: [quota-backend-bytes=8000000]}, "
+               "spec: {version: 3.4.16, template: {extraArgs: [quota-backend-bytes=8000000]}, "
                "upkeep: {defragmentAbove: 1Mi}}");
   Writer writer(stage, "a");
   writer.await_progress();
@@ -38,6 +39,49 @@ ETCD_SCENARIO(Upkeep, a_full_database_is_cleared_and_a_bloated_one_defragmented)
   must(client.compact(url, revision));
   stage.await("both to shrink", [&] { return std::max(size(0), size(1)) < mebibyte; });
   writer.finish();
+}
+
+ETCD_SCENARIO(Upkeep, a_database_full_of_live_keys_stays_ready_is_backed_up_and_gets_more_room) {
+  stage.start_operator({std::string("--etcd-job-image=") + job_image});
+  stage.create("a", 2,
+               "spec: {version: 3.4.16, template: {extraArgs: [quota-backend-bytes=4000000]}}");
+  const auto client = stage.etcd("a");
+  const std::string value(mebibyte / 16, 'x');
+  int keys = 0;
+  const auto put = [&] {
+    const bool done =
+        client.put(stage.endpoint("a", 0), "k" + std::to_string(keys), value).has_value();
+    keys += done ? 1 : 0;
+    return done;
+  };
+  stage.await("live keys to fill the quota", [&] {
+    while (put()) continue;
+    return condition_of(stage, "Degraded")["reason"] == "DatabaseFull";
+  });
+
+  stage.apply(yaml(R"(
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: backups}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}})"));
+  stage.apply(yaml(R"(
+apiVersion: keelson.dev/v1alpha1
+kind: EtcdBackup
+metadata: {name: full}
+spec: {cluster: a, storage: {volume: {claimName: backups}}})"));
+  // Longer than a failing probe would take to show.
+  EXPECT_TRUE(
+      consistently([&] { return condition_is_true(stage.pod("a", 0).get("status"), "Ready"); },
+                   std::chrono::seconds(10)));
+  const auto backup = [&] { return stage.get("etcdbackups", "full").get("status"); };
+  stage.await("the backup", [&] { return backup()["phase"] == "Succeeded"; });
+  EXPECT_EQ(backup()["clusterEpoch"], 1);
+  EXPECT_EQ(condition_of(stage, "Available")["reason"], "NoSpace");
+
+  stage.patch("a", "spec: {template: {extraArgs: [quota-backend-bytes=40000000]}}");
+  stage.await_running("a", 2);
+  stage.await("a write", put);
+  EXPECT_EQ(std::ssize(must(client.list(stage.endpoint("a", 0), "k")).items), keys);
 }
 
 ETCD_SCENARIO(Upkeep, the_example_runs_writes_nothing_once_settled_and_grows_its_volume) {
