@@ -13,7 +13,7 @@ build_packages=(
   libpq-dev libprotozero-dev libsimdjson-dev libsqlite3-dev libssl-dev libxxhash-dev
   libyaml-dev prometheus-cpp-dev zlib1g-dev
 )
-test_packages=(busybox-static clang-19 curl git libgmock-dev libgtest-dev)
+test_packages=(busybox-static clang-19 curl git libgmock-dev libgtest-dev openssl)
 clang_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 node_packages=(containerd containernetworking-plugins iproute2 iptables runc)
@@ -99,10 +99,11 @@ usable() {
   case ${1##*/} in
     etcd) oldest=$oldest_etcd ;;
     coredns) oldest=$oldest_coredns ;;
+    weed) oldest=4.0 ask=(version) ;;
     kubectl) ask=(version --client) ;;
   esac
   answer=$(ETCD_UNSUPPORTED_ARCH=arm64 "$1" "${ask[@]}" 2>/dev/null) &&
-    [[ $answer =~ [0-9]+\.[0-9]+\.[0-9]+ ]] &&
+    [[ $answer =~ [0-9]+\.[0-9]+(\.[0-9]+)? ]] &&
     printf '%s\n' "$oldest" "${BASH_REMATCH[0]}" | sort --version-sort --check=quiet
 }
 
@@ -147,6 +148,23 @@ install_kubernetes() {
 install_real_node() {
   install_packages "${node_packages[@]}"
   install_programs "$node_dir" 'kubernetes-node=1.34 coredns=1.8.4' kubelet kube-proxy coredns
+}
+
+# The etcd operator's tests upgrade from conda-forge's etcd to Debian's. Debian's is only unpacked:
+# installed, it would start a service, and take the place of the sandbox's own on PATH.
+install_etcd_releases() {
+  local old=$cache_dir/keelson/etcd-3.4.16 new=$cache_dir/keelson/etcd-3.4.23 package
+  install_programs "$old" etcd=3.4.16 "$old/bin/etcd"
+  [[ ! -x $new/usr/bin/etcd ]] || return 0
+  say "Unpacking Debian's etcd into $new"
+  mkdir -p "$new"
+  local download=(env -C "$new" apt-get -qq download etcd-client etcd-server)
+  "${download[@]}" 2>/dev/null || { apt-get -qq update || true; "${download[@]}"; } >&2 ||
+    die "Debian 12's etcd-client and etcd-server couldn't be downloaded."
+  for package in "$new"/etcd-{client,server}_*.deb; do
+    dpkg-deb --extract "$package" "$new"
+    rm "$package"
+  done
 }
 
 # configure [OPTION=VALUE...] runs CMake, unless the build folder is already set up that way.
@@ -209,6 +227,16 @@ run_tests() {
   # Only these have tests on a real node, and only root can run those.
   if ((EUID == 0)) && [[ -d $build_dir/tests/sandbox ]]; then
     case ${1:-all} in all | rollout | sandbox) install_real_node ;; esac
+  fi
+  if [[ -d $build_dir/tests/etcd ]]; then
+    case ${1:-all} in all | etcd)
+      install_etcd_releases
+      if ((EUID == 0)); then
+        install_real_node
+        install_programs "$cache_dir/keelson/seaweedfs" seaweedfs=4 weed
+      fi
+      ;;
+    esac
   fi
   if [[ -d $build_dir/tests/sync ]]; then
     case ${1:-all} in all | sync) install_packages "${sync_test_packages[@]}" ;; esac

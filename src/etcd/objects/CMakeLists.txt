@@ -1,0 +1,6 @@
+target_sources(keelson_etcd PRIVATE
+  blueprint.cpp
+  flags.cpp
+  install.cpp
+  pods.cpp
+  surroundings.cpp)
