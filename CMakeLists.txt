@@ -56,6 +56,7 @@ if(KEELSON_BUILD_ROLLOUT OR KEELSON_BUILD_PROGRAMS)
 endif()
 
 if(KEELSON_BUILD_PROGRAMS)
+  add_subdirectory(src/edge)
   add_subdirectory(src/cli)
   add_subdirectory(examples)
   # What scripts/build makes: the programs declared so far, less the schema's own tools.
@@ -80,6 +81,7 @@ if(KEELSON_BUILD_TESTS)
       add_subdirectory(tests/${folder})
     endforeach()
     add_subdirectory(bench)
+    add_subdirectory(tests/edge)
   endif()
 endif()
 

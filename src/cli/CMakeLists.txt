@@ -37,5 +37,6 @@ target_compile_definitions(keelson_cli PRIVATE KEELSON_VERSION="${PROJECT_VERSIO
 
 include(sync.cmake)
 include(serve.cmake)
+include(edge.cmake)
 
 keelson_program(keelson SOURCES main.cpp LIBRARIES keelson::cli)

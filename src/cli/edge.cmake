@@ -1,0 +1,2 @@
+include(edge_hub.cmake)
+include(edge_agent.cmake)

@@ -1,0 +1,3 @@
+foreach(part IN ITEMS link hub agent)
+  add_subdirectory(${part})
+endforeach()
