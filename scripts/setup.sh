@@ -12,6 +12,7 @@ build_packages=(
   libboost1.81-dev libcli11-dev libexpected-dev libfmt-dev libnghttp2-dev
   libpq-dev libprotozero-dev libsimdjson-dev libsqlite3-dev libssl-dev libxxhash-dev
   libyaml-dev prometheus-cpp-dev zlib1g-dev
+  libzstd-dev
 )
 test_packages=(busybox-static clang-19 curl git libgmock-dev libgtest-dev)
 clang_packages=(clang-19 libclang-rt-19-dev llvm-19)
@@ -20,6 +21,7 @@ node_packages=(containerd containernetworking-plugins iproute2 iptables runc)
 sync_test_packages=(chromium postgresql)
 # Debian starts these as it installs them. Keelson only ever runs copies of its own.
 unwanted_services=(containerd postgresql)
+unwanted_services+=(haproxy)
 
 # src/sandbox/programs.cpp asks for the same versions, and looks in the same folders.
 oldest_etcd=3.4.16
@@ -212,6 +214,10 @@ run_tests() {
   fi
   if [[ -d $build_dir/tests/sync ]]; then
     case ${1:-all} in all | sync) install_packages "${sync_test_packages[@]}" ;; esac
+  fi
+  if [[ -d $build_dir/tests/edge && ${1:-edge} == edge ]]; then
+    install_packages haproxy
+    ((EUID != 0)) || install_real_node
   fi
   build "$target" || return
   ctest --test-dir "$build_dir" --output-on-failure --no-tests=error \

@@ -16,6 +16,8 @@ namespace keelson::cli {
 [[nodiscard]] Subcommand query_command();
 [[nodiscard]] Subcommand serve_command();
 
+[[nodiscard]] Subcommand edge_command();
+
 // In kube/.
 [[nodiscard]] Subcommand get_command();
 [[nodiscard]] Subcommand describe_command();

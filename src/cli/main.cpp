@@ -13,6 +13,7 @@ int main(int argc, char** argv) {
                             sync_command(),
                             query_command(),
                             serve_command(),
+                            edge_command(),
                             get_command(),
                             describe_command(),
                             create_command(),

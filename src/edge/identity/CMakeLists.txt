@@ -1,3 +1,15 @@
-add_library(keelson_edge_identity INTERFACE)
-add_library(keelson::edge_identity ALIAS keelson_edge_identity)
-target_link_libraries(keelson_edge_identity INTERFACE keelson::edge_link keelson::cache)
+keelson_library(edge_identity
+  SOURCES
+    authority.cpp
+    credentials.cpp
+    enrolment.cpp
+    entrance.cpp
+    issuer.cpp
+    join.cpp
+    link_report.cpp
+    record.cpp
+    reporter.cpp
+    token.cpp
+    uplink.cpp
+  PUBLIC keelson::edge_link keelson::cache
+  PRIVATE OpenSSL::Crypto)

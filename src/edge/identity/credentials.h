@@ -7,6 +7,8 @@
 #include <keelson/core/result.h>
 #include <keelson/net/certificates.h>
 
+#include "link/sockets.h"
+
 namespace keelson::edge {
 
 inline constexpr std::uint16_t default_hub_port = 7443;
@@ -23,5 +25,8 @@ struct Credentials {
 [[nodiscard]] Result<Credentials> load_credentials(const std::string& folder);
 /// Replaces it in one step, durably, and for its owner alone.
 [[nodiscard]] Result<> save_credentials(const std::string& folder, const Credentials& credentials);
+
+/// Fails on a bad address, and if there is none.
+[[nodiscard]] Result<std::vector<Endpoint>> parse_hubs(const std::vector<std::string>& hubs);
 
 }  // namespace keelson::edge

@@ -18,6 +18,13 @@ inline constexpr const char* default_edge_namespace = "keelson-edge";
 /// The service account, in that namespace, that may impersonate enrolled nodes.
 inline constexpr const char* hub_service_account = "keelson-edge-hub";
 
+inline constexpr Duration default_certificate_life = std::chrono::hours(24 * 365);
+inline constexpr Duration longest_token_life = std::chrono::hours(24 * 365);
+
+/// The name of the ClusterRole, and of its binding, by which hubs act as the nodes enrolled in
+/// `ns`.
+[[nodiscard]] std::string impersonation_role(const std::string& ns = default_edge_namespace);
+
 struct EnrolOptions {
   std::string ns = default_edge_namespace;
   Duration valid_for = std::chrono::hours(24);

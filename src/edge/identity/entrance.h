@@ -6,7 +6,6 @@
 #include <memory>
 #include <stop_token>
 #include <string>
-#include <vector>
 
 #include <keelson/client/client.h>
 #include <keelson/core/clock.h>
@@ -22,7 +21,7 @@ struct EntranceOptions {
   std::string address = "0.0.0.0";          ///< An IP address.
   std::uint16_t port = default_hub_port;    ///< 0 picks a free one.
   std::size_t max_connections = 10000;
-  Duration certificate_lifetime = std::chrono::hours(24 * 365);
+  Duration certificate_lifetime = default_certificate_life;
   Timing timing;
   Clock* clock = &Clock::system();  ///< For tokens and certificates.
 };

@@ -1,16 +1,13 @@
 #pragma once
 
 #include <chrono>
-#include <functional>
 #include <memory>
-#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <keelson/core/backoff.h>
-#include <keelson/core/clock.h>
 
 #include "identity/credentials.h"
 #include "link/channel.h"
@@ -28,7 +25,6 @@ struct UplinkOptions {
   std::string folder;  ///< Where renewed credentials are saved. Empty: nowhere.
   Backoff backoff{.initial = std::chrono::seconds(1), .limit = std::chrono::seconds(20)};
   Timing timing;
-  Clock* clock = &Clock::system();  ///< For renewal.
 };
 
 struct UplinkStatus {

@@ -1,4 +1,16 @@
-add_library(keelson_edge_link INTERFACE)
-add_library(keelson::edge_link ALIAS keelson_edge_link)
-target_link_libraries(keelson_edge_link INTERFACE keelson::api keelson::net)
-target_include_directories(keelson_edge_link INTERFACE ${PROJECT_SOURCE_DIR}/src/edge)
+pkg_check_modules(keelson_zstd REQUIRED IMPORTED_TARGET GLOBAL libzstd)
+
+keelson_library(edge_link
+  SOURCES
+    codec.cpp
+    compression.cpp
+    connection.cpp
+    dialler.cpp
+    frames.cpp
+    listener.cpp
+    poller.cpp
+    sockets.cpp
+    tls.cpp
+  PUBLIC keelson::api keelson::net
+  PRIVATE OpenSSL::Crypto OpenSSL::SSL PkgConfig::keelson_zstd)
+target_include_directories(keelson_edge_link PUBLIC ${PROJECT_SOURCE_DIR}/src/edge)

@@ -24,6 +24,8 @@ namespace keelson::edge {
 /// The most that a message may take before compression. A larger one ends the connection.
 inline constexpr std::size_t max_message_to_agent = std::size_t{64} << 20;
 inline constexpr std::size_t max_message_to_hub = std::size_t{8} << 20;
+/// The most entries in one list of a message.
+inline constexpr std::size_t max_message_entries = 200000;
 
 struct ObjectId {
   std::string resource;  ///< As `Resource::name()`: `pods`, `endpointslices.discovery.k8s.io`.
@@ -107,17 +109,21 @@ struct Backlog {
 
 /// Asks for a certificate: with a token to enrol, or without one to renew.
 struct CertificateWanted {
-  std::string signing_request;  ///< PEM
+  std::string public_key;  ///< PEM
   std::string node;
   std::string token_secret;
 };
 
 struct CertificateIssued {
   std::string certificate;  ///< PEM
+  std::string authority;
 };
+
+/// The hub decides when, since a node's clock may be wrong.
+struct RenewalDue {};
 
 /// The position of each is its number on the wire: only append.
 using Message = std::variant<Hello, Delivery, Ack, Request, Response, Heartbeat, Backlog,
-                             CertificateWanted, CertificateIssued>;
+                             CertificateWanted, CertificateIssued, RenewalDue>;
 
 }  // namespace keelson::edge

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <keelson/core/result.h>
+
+/// TCP sockets that never block.
+namespace keelson::edge {
+
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  [[nodiscard]] int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+ private:
+  int number_ = -1;
+};
+
+struct Endpoint {
+  std::string host;  ///< An IPv6 address has no brackets.
+  std::uint16_t port = 0;
+
+  /// Reads `host:port`, `[v6]:port`, or either without its port.
+  [[nodiscard]] static Result<Endpoint> parse(std::string_view text, std::uint16_t default_port);
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] bool is_numeric() const;
+};
+
+/// What `errno` says.
+[[nodiscard]] Failure system_failure(std::string_view operation);
+
+/// Blocks, unless the host is an address already.
+[[nodiscard]] Result<std::vector<Endpoint>> resolve(const Endpoint& name);
+
+[[nodiscard]] Result<Descriptor> listen_on(const Endpoint& address);
+/// Empty if nobody waits.
+[[nodiscard]] Result<Descriptor> accept_from(const Descriptor& listening);
+/// If it fails later, the first write tells.
+[[nodiscard]] Result<Descriptor> connect_to(const Endpoint& address);
+
+[[nodiscard]] Endpoint local_end(const Descriptor& socket);
+[[nodiscard]] Endpoint remote_end(const Descriptor& socket);
+
+}  // namespace keelson::edge
