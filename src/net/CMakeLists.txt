@@ -10,6 +10,8 @@ keelson_library(net
     http2_connection.cpp
     http_client.cpp
     http_server.cpp
+    http2_server.cpp
+    http2_server_connection.cpp
     pool.cpp
     proxy_options.cpp
     server_connection.cpp

@@ -40,15 +40,14 @@ struct Http2ServerOptions {
   std::string certificate;            ///< PEM
   std::string key;
   /// Judges a request by its head, before any of its body is kept. One that it refuses reaches the
-  /// handler with an empty body, and leaves its connection among the first to be closed.
+  /// handler at once, with an empty body. Without this, all are admitted.
   std::function<bool(const ServerRequest&)> admit;
 
   /// Past it, the oldest on which nothing was admitted goes, or else the new one.
   std::size_t max_connections = 32;
-  std::uint32_t max_streams = 2000;  ///< On one connection.
-  /// Past it, the stream is reset. Heads that have come but not ended may take 64 times this much.
-  std::size_t max_header_bytes = std::size_t{16} << 10;
-  std::size_t max_body_bytes = std::size_t{4} << 20;  ///< Past it: 413.
+  std::uint32_t max_streams = 2000;                      ///< On one connection.
+  std::size_t max_header_bytes = std::size_t{16} << 10;  ///< Past it, the stream is reset.
+  std::size_t max_body_bytes = std::size_t{4} << 20;     ///< Past it: 413.
   /// What a connection may hold of answers that its client hasn't read. Past it, it is closed.
   std::size_t max_unsent_bytes = std::size_t{128} << 20;
   /// A connection on which nothing has been admitted by then is closed.
@@ -56,7 +55,7 @@ struct Http2ServerOptions {
 };
 
 /// HTTP/2 over TLS on one thread, for many long answers at once, such as watches: an open stream
-/// takes well under a kilobyte. A client that speaks only HTTP/1.1 is told so, with 505.
+/// takes about a kilobyte. A client that speaks only HTTP/1.1 is told so, with 505.
 class Http2Server {
  public:
   /// Runs on the server's thread, so it must not wait for the network. It may answer later, from
