@@ -9,8 +9,8 @@
 /// A node's folder: what `keelson edge join` prepares and `keelson edge agent` runs from.
 namespace keelson::edge::agent {
 
-inline constexpr const char* default_folder = "/var/lib/keelson/edge";
-inline constexpr const char* default_key_file = "/etc/keelson/edge/store.key";
+inline constexpr const char* default_folder = "/var/lib/keelson-edge";
+inline constexpr const char* default_key_file = "/etc/keelson-edge/store.key";
 inline constexpr std::uint16_t default_local_port = 10261;
 
 struct Setup {

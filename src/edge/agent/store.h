@@ -28,8 +28,9 @@ class Store {
 
   virtual ~Store() = default;
 
-  /// Every record, by key. An error from `visit` ends it.
-  [[nodiscard]] virtual Result<> scan(const Visit& visit) = 0;
+  /// Every record whose key starts with `prefix`, in order. An error from `visit` ends it.
+  [[nodiscard]] virtual Result<> scan(const std::string& prefix, const Visit& visit) = 0;
+  /// For a record that should be there: a missing one is damage.
   [[nodiscard]] virtual Result<std::string> get(const std::string& key) = 0;
   /// All of them, or none.
   [[nodiscard]] virtual Result<> commit(std::span<const StoreWrite> writes,
