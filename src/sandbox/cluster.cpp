@@ -256,6 +256,12 @@ Result<> Cluster::check() const { return state_->check(); }
 
 void Cluster::kill(Component component) { state_->slot(component).process.reset(); }
 
+Result<> Cluster::cut_power() {
+  KEELSON_TRY(real_node());
+  for (const Component component : node_components) kill(component);
+  return state_->host->cut_power();
+}
+
 Result<> Cluster::restart(Component component, std::stop_token stop) {
   KEELSON_TRY(state_->launch(component));
   return state_->await_ready(component, stop);

@@ -62,7 +62,7 @@ constexpr std::string_view dns_settings = R"(cluster.local:53 in-addr.arpa:53 {
   errors
   ready 127.0.0.1:8181
   kubernetes cluster.local in-addr.arpa {
-    kubeconfig /run/keelson/coredns.kubeconfig keelson-sandbox
+    kubeconfig /run/keelson/coredns.kubeconfig
     pods insecure
   }
 }

@@ -82,6 +82,8 @@ Result<std::unique_ptr<NodeHost>> NodeHost::start(const std::string& directory,
       return fail(Code::cancelled, "cancelled");
     }
   }
+  KEELSON_TRY(write_file(directory + "/real-node/first-processes",
+                         KEELSON_TRY(output_of(host_command(directory, {"processes"}), stop))));
   return host;
 }
 
@@ -106,6 +108,13 @@ Result<> NodeHost::check() const {
   return fail(Code::unavailable,
               fmt::format("the real node's first process ended with {}. Its log ends:{}",
                           status->text(), log_tail(directory_ + "/real-node/host.log")));
+}
+
+Result<> NodeHost::cut_power() const {
+  KEELSON_TRY(output_of(host_command(directory_, {"kill_later_processes"})));
+  KEELSON_TRY(
+      output_of(inside({"bash", std::string(folder_on_node) + "/real-node/host.sh", "forget"})));
+  return {};
 }
 
 Command NodeHost::inside(std::vector<std::string> words) const {

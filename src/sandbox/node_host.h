@@ -35,6 +35,9 @@ class NodeHost {
   /// Fails if it has ended by itself.
   [[nodiscard]] Result<> check() const;
 
+  /// Kills all that was started on it since it booted, and wipes what a reboot would.
+  [[nodiscard]] Result<> cut_power() const;
+
   /// A command that runs `words` in all of the node's namespaces.
   [[nodiscard]] Command inside(std::vector<std::string> words) const;
 

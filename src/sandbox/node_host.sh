@@ -124,9 +124,9 @@ init() {
   mount_kernel
   mount --make-rshared /
   make_network
-  touch real-node/booted
   # While it waits, the shell also reaps the node's orphans.
   sleep infinity &
+  : >real-node/booted
   wait
 }
 
@@ -135,6 +135,37 @@ enter() {
   join_cgroups
   exec nsenter --target "$1" --net --ipc --uts --mount --cgroup \
     --pid="/proc/$1/ns/pid_for_children" "${@:2}"
+}
+
+# The ids of all that runs in the node's cgroups.
+processes() {
+  local cgroup
+  while read -r _ _ _ cgroup; do
+    find "$cgroup" -name cgroup.procs -exec cat {} + 2>/dev/null || true
+  done <real-node/cgroups | sort -u
+}
+
+kill_later_processes() {
+  local later
+  SECONDS=0
+  while mapfile -t later < <(processes | grep -vxFf real-node/first-processes) && ((${#later[@]})); do
+    ((SECONDS < 50)) || die "the processes ${later[*]} won't end"
+    kill -KILL "${later[@]}" 2>/dev/null || true
+    sleep 0.1
+  done
+}
+
+# Inside the node: drops what doesn't outlast a reboot.
+forget() {
+  local table
+  [[ -d /run/keelson/real-node ]] || die "this is not a sandbox's node"
+  { findmnt -rn -o TARGET | grep -E '^/(var/lib/kubelet/pods|run/containerd|run/netns)/' || true; } |
+    sort -r | xargs -r umount --lazy
+  rm -rf --one-file-system /run/containerd /run/netns/*
+  for table in nat filter; do
+    iptables -t "$table" --flush
+    iptables -t "$table" --delete-chain
+  done
 }
 
 # remove_cgroups <PLAN waits for the processes that are being killed.

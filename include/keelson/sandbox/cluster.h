@@ -111,6 +111,10 @@ class Cluster {
 
   /// Ends a component at once, as a crash would.
   void kill(Component component);
+  /// Ends the real node's programs and containers at once, and wipes what a machine keeps only in
+  /// memory: mounted secrets and tokens, the runtime's state and the packet filter. `restart` each
+  /// of its four components to boot it again. What you started inside it is yours to kill.
+  [[nodiscard]] Result<> cut_power();
   /// Kills it if it runs, starts it with the same address and data, and waits until it is ready.
   /// This also starts a part of the control plane that the options left out. Containers outlive the
   /// kubelet and containerd, and a new kubelet reads `kubeconfig(users::kubelet)` afresh.
