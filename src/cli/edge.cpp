@@ -123,7 +123,7 @@ Result<> join_edge_node(EdgeJoinFlags& flags, const Context& context) {
   return {};
 }
 
-[[maybe_unused]] Subcommand edge_join_command() {
+Subcommand edge_join_command() {
   const auto flags = std::make_shared<EdgeJoinFlags>();
   return {.name = "join",
           .summary = "Join this machine with a token, and write the kubelet's kubeconfig",
@@ -162,15 +162,13 @@ Subcommand edge_command() {
   return {.name = "edge",
           .summary = "Keep edge nodes running through outages",
           .subcommands = {
-#if __has_include("edge_hub.cpp")
+#ifdef KEELSON_EDGE_HUB
               edge_hub_command(),
 #endif
               edge_enrol_command(),
-#if __has_include("edge_agent.cpp")
               edge_join_command(),
               edge_agent_command(),
               edge_status_command(),
-#endif
               edge_revoke_command(),
           }};
 }

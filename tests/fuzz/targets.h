@@ -13,6 +13,7 @@
 namespace keelson::fuzz {
 
 bool check_delta(std::string_view input);
+bool check_frames(std::string_view input);
 bool check_json(std::string_view input);
 bool check_kubeconfig(std::string_view input);
 bool check_list(std::string_view input);
@@ -30,18 +31,14 @@ struct Target {
   bool (*check)(std::string_view input);
 };
 
-inline constexpr std::array targets{Target{"delta", check_delta},
-                                    Target{"json", check_json},
-                                    Target{"kubeconfig", check_kubeconfig},
-                                    Target{"list", check_list},
-                                    Target{"object", check_object},
-                                    Target{"protobuf", check_protobuf},
-                                    Target{"quantity", check_quantity},
-                                    Target{"selector", check_selector},
-                                    Target{"time", check_time},
-                                    Target{"url", check_url},
-                                    Target{"watch", check_watch},
-                                    Target{"yaml", check_yaml}};
+inline constexpr std::array targets{
+    Target{"delta", check_delta},       Target{"frames", check_frames},
+    Target{"json", check_json},         Target{"kubeconfig", check_kubeconfig},
+    Target{"list", check_list},         Target{"object", check_object},
+    Target{"protobuf", check_protobuf}, Target{"quantity", check_quantity},
+    Target{"selector", check_selector}, Target{"time", check_time},
+    Target{"url", check_url},           Target{"watch", check_watch},
+    Target{"yaml", check_yaml}};
 
 inline void require(bool holds, std::source_location at = std::source_location::current()) {
   if (holds) return;

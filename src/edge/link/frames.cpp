@@ -80,7 +80,7 @@ Frame goodbye_for(const Error& why) {
 
 Error reason_in(const Frame& goodbye) {
   const std::string_view payload = goodbye.payload;
-  if (payload.empty()) return {Code::unavailable, "the peer gave no reason"};
+  if (payload.size() < 2) return {Code::unavailable, "the peer gave no reason"};
   const auto number = static_cast<std::uint8_t>(payload[0]);
   return {goodbye_codes.at(number < goodbye_codes.size() ? number : 0),
           printable(truncate(payload.substr(1), longest_goodbye))};
