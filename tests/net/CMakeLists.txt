@@ -7,6 +7,7 @@ keelson_test(net_test LABEL net
   SOURCES
     http1_client_test.cpp
     http2_client_test.cpp
+    http2_server_test.cpp
     http_server_test.cpp
     proxy_test.cpp
     tls_test.cpp
