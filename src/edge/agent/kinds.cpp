@@ -4,8 +4,9 @@
 #include <string>
 
 namespace keelson::edge::agent {
+namespace {
 
-const Kind* find_kind(std::string_view resource) {
+const std::map<std::string, Kind, std::less<>>& served_kinds() {
   static const auto kinds = [] {
     using enum Kind::Readers;
     std::map<std::string, Kind, std::less<>> table;
@@ -31,8 +32,48 @@ const Kind* find_kind(std::string_view resource) {
     add("storage.k8s.io/v1", "VolumeAttachment", kubelet, true);
     return table;
   }();
-  const auto found = kinds.find(resource);
-  return found == kinds.end() ? nullptr : &found->second;
+  return kinds;
+}
+
+Json group_list() {
+  std::map<std::string, const Resource*> groups;
+  for (const auto& [name, kind] : served_kinds()) groups[kind.resource->group] = kind.resource;
+  groups.erase("");
+  Json list = Json::object({{"apiVersion", "v1"}, {"kind", "APIGroupList"}});
+  for (const auto& [group, resource] : groups) {
+    const Json version =
+        Json::object({{"groupVersion", resource->api_version()}, {"version", resource->version}});
+    list["groups"].push_back(Json::object(
+        {{"name", group}, {"versions", Json::array({version})}, {"preferredVersion", version}}));
+  }
+  return list;
+}
+
+}  // namespace
+
+const Kind* find_kind(std::string_view resource) {
+  const auto found = served_kinds().find(resource);
+  return found == served_kinds().end() ? nullptr : &found->second;
+}
+
+Json discovery_document(std::string_view path) {
+  if (path == "/api") {
+    return Json::object({{"kind", "APIVersions"}, {"versions", Json::array({"v1"})}});
+  }
+  if (path == "/apis") return group_list();
+  Json list;
+  for (const auto& [name, kind] : served_kinds()) {
+    const Resource& resource = *kind.resource;
+    if (path != (resource.group.empty() ? "/api/" : "/apis/") + resource.api_version()) continue;
+    list["apiVersion"] = "v1";
+    list["kind"] = "APIResourceList";
+    list["groupVersion"] = resource.api_version();
+    list["resources"].push_back(Json::object({{"name", resource.plural},
+                                              {"kind", resource.kind},
+                                              {"namespaced", resource.namespaced},
+                                              {"verbs", Json::array({"get", "list", "watch"})}}));
+  }
+  return list;
 }
 
 }  // namespace keelson::edge::agent

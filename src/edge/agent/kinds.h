@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include <keelson/api/resource.h>
+#include <keelson/core/json.h>
 
 namespace keelson::edge::agent {
 
@@ -26,5 +27,9 @@ struct Kind {
 
 /// Null for any other.
 [[nodiscard]] const Kind* find_kind(std::string_view resource);
+
+/// What the API server would say of these kinds at `/api`, `/apis` or a group's path, so that
+/// kubectl works on the node. Null for any other path.
+[[nodiscard]] Json discovery_document(std::string_view path);
 
 }  // namespace keelson::edge::agent

@@ -25,7 +25,14 @@ Result<> LocalApi::handle(const net::ServerRequest& request,
     reply->send(200, "text/plain", "ok");
     return {};
   }
-  const Exchange exchange{request, reply, KEELSON_TRY(Route::parse(request.path))};
+  auto parsed = Route::parse(request.path);
+  if (!parsed) {
+    const Json document = discovery_document(request.path);
+    if (document.is_null()) return fail(parsed.error());
+    reply->send(200, json_type, document.dump());
+    return {};
+  }
+  const Exchange exchange{request, reply, *std::move(parsed)};
   const Route& route = exchange.route;
   if (!request.parameter("dryRun").empty()) {
     return fail(Code::invalid, "the edge agent does no dry runs");

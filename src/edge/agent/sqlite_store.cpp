@@ -1,6 +1,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <system_error>
+#include <tuple>
 #include <utility>
 
 #include <fcntl.h>
@@ -54,9 +55,8 @@ class SqliteStore final : public Store {
     }
     KEELSON_TRY(
         run("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
-            "PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 2097152;"
-            "BEGIN EXCLUSIVE; COMMIT"));
-    return KEELSON_TRY(value_of("SELECT count(*) FROM sqlite_schema")) == "0" ? create() : check();
+            "PRAGMA wal_autocheckpoint = 256; BEGIN EXCLUSIVE; COMMIT"));
+    return format == "0" ? create() : check();
   }
 
   Result<> scan(const std::string& prefix, const Visit& visit) override {
@@ -84,6 +84,10 @@ class SqliteStore final : public Store {
     }
     if (done) done = run("COMMIT");
     if (!done) sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    // SQLite takes a damaged log for a shorter one, and would quietly go back to an old list of
+    // pods. So what matters doesn't stay there. If this fails, it is durable all the same.
+    if (done && durability == Durability::at_once)
+      std::ignore = run("PRAGMA wal_checkpoint(TRUNCATE)");
     return done;
   }
 
