@@ -29,6 +29,7 @@ keelson_library(api
     json_scanner.cpp
     json_span.cpp
     object.cpp
+    real_change.cpp
     resource.cpp
     to_json.cpp
     view.cpp

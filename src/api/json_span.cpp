@@ -4,6 +4,7 @@
 #include <optional>
 
 #include <keelson/api/json_scanner.h>
+#include <keelson/core/text.h>
 
 // simdjson's tree doesn't say where in the text a value stood.
 namespace keelson::detail {
@@ -45,6 +46,20 @@ std::optional<std::size_t> find_member(std::string_view text, std::size_t at,
 }
 
 }  // namespace
+
+void each_member(std::string_view text,
+                 const std::function<void(std::string_view name, std::string_view value)>& visit) {
+  text = trim(text);
+  if (!text.starts_with('{')) return;
+  for (std::size_t at = 0; at < text.size() && text[at] != '}';) {
+    const std::size_t name = text.find_first_of("\"}", at);
+    if (name == std::string_view::npos || text[name] == '}') return;
+    const std::size_t name_end = closing_quote(text, name);
+    const std::size_t value = text.find(':', name_end) + 1;
+    at = member_end(text, name);
+    visit(text.substr(name + 1, name_end - name - 1), trim(text.substr(value, at - value)));
+  }
+}
 
 std::string_view find_managed_fields(std::string_view text) {
   const auto metadata = find_member(text, text.find('{'), "\"metadata\"");

@@ -10,6 +10,8 @@ keelson_library(cache
     label_codec.cpp
     list_watch.cpp
     packed.cpp
+    reference_index.cpp
+    references.cpp
     store.cpp
     sync_state.cpp
     transform.cpp

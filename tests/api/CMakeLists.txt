@@ -17,6 +17,7 @@ keelson_test(api_test LABEL api
     custom_test.cpp
     json_scanner_test.cpp
     object_test.cpp
+    real_change_test.cpp
     ${readers}
   LIBRARIES gadget_api sharding_api keelson::runtime keelson::test_support)
 add_dependencies(api_test keelson-schema)
