@@ -11,6 +11,7 @@ keelson_library(client
     event_decoder.cpp
     exec_plugin.cpp
     finalizers.cpp
+    impersonation.cpp
     kubeconfig.cpp
     list.cpp
     list_decoder.cpp

@@ -20,6 +20,13 @@ Result<net::Headers> identity_headers(const Config& config) {
     if (as.uid.empty() && as.groups.empty() && as.extra.empty()) return headers;
     return fail(Code::invalid, "impersonating a UID, groups or extras needs a user too");
   }
+  add_impersonation(headers, as);
+  return headers;
+}
+
+}  // namespace
+
+void add_impersonation(net::Headers& headers, const Impersonation& as) {
   headers.push_back({"impersonate-user", as.user});
   if (!as.uid.empty()) headers.push_back({"impersonate-uid", as.uid});
   for (const std::string& group : as.groups) headers.push_back({"impersonate-group", group});
@@ -28,10 +35,7 @@ Result<net::Headers> identity_headers(const Config& config) {
       headers.push_back({"impersonate-extra-" + net::percent_encode(key), value});
     }
   }
-  return headers;
 }
-
-}  // namespace
 
 Session::Session(Config settings, net::HttpClient client)
     : config(std::move(settings)), http(std::move(client)), credentials(config, http) {}

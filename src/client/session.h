@@ -10,6 +10,8 @@
 
 namespace keelson::detail {
 
+void add_impersonation(net::Headers& headers, const Impersonation& as);
+
 /// What all copies of a client share.
 struct Session {
   static Result<std::shared_ptr<Session>> create(Config config);

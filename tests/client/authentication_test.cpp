@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <keelson/client/impersonation.h>
 #include <keelson/core/text.h>
 #include <keelson/core/yaml.h>
 
@@ -81,6 +82,20 @@ TEST_F(Authentication, impersonation_carries_user_uid_groups_and_extras) {
   EXPECT_EQ(who_is(must(Client::create(config))),
             json(R"({"username":"other","uid":"7","groups":["a","b","system:authenticated"],
                      "extra":{"keelson.dev/scope":["x","y"]}})"));
+}
+
+TEST_F(Authentication, one_request_can_be_made_as_another_user_and_a_refusal_comes_whole) {
+  const Impersonation other{.user = "other", .groups = {"a"}};
+  const RawRequest review{
+      .method = "POST", .path = "/apis/authentication.k8s.io/v1/selfsubjectreviews", .body = "{}"};
+  EXPECT_EQ(json(must(request_as(client(), other, review)).body)["status"]["userInfo"],
+            json(R"({"username":"other","groups":["a","system:authenticated"]})"));
+  EXPECT_EQ(who_is(client())["username"], Json("admin"));
+
+  const net::Response refused = must(request_as(client(), other, {.path = "/api/v1/secrets"}));
+  EXPECT_EQ(refused.status, 403);
+  EXPECT_EQ(json(refused.body)["details"]["kind"], Json("secrets"));
+  EXPECT_TRUE(failed_with(request_as(client(), {}, review), Code::invalid));
 }
 
 TEST_F(Authentication, a_kubeconfig_reaches_the_server_through_its_proxy_url) {
