@@ -1,0 +1,2 @@
+target_sources(keelson_cli PRIVATE edge_hub.cpp)
+target_link_libraries(keelson_cli PUBLIC keelson::edge_hub)

@@ -1,0 +1,19 @@
+keelson_library(edge_hub
+  SOURCES
+    access.cpp
+    api_call.cpp
+    as_node.cpp
+    autonomy.cpp
+    catalog.cpp
+    courier.cpp
+    examiner.cpp
+    fair_pool.cpp
+    hub.cpp
+    instruments.cpp
+    kinds.cpp
+    parcel.cpp
+    server.cpp
+    session.cpp
+    toleration.cpp
+    watches.cpp
+  PUBLIC keelson::edge_identity keelson::runtime)
