@@ -18,6 +18,7 @@ keelson_schedule_tests(cache_benchmark LABEL cache TIMEOUT 600)
 add_dependencies(tests_cache cache-benchmark)
 
 include(sync.cmake)
+include(edge.cmake)
 
 keelson_program(rollout-benchmark
   SOURCES rollout_benchmark.cpp rollout_trial.cpp scrape.cpp usage.cpp

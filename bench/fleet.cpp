@@ -147,7 +147,11 @@ Result<Fleet::Entry> Fleet::entry(int number, int changes) const {
   const Identity who{.number = number,
                      .app = kind_ == FleetKind::standard ? number / pods_per_app : number,
                      .nodes = std::max(1, size_ / pods_per_node)};
-  const std::string& shape = shapes_[hash64(std::to_string(number)) % shapes_.size()];
+  return entry(who, changes);
+}
+
+Result<Fleet::Entry> Fleet::entry(const Identity& who, int changes) const {
+  const std::string& shape = shapes_[hash64(std::to_string(who.number)) % shapes_.size()];
   Json object = KEELSON_TRY(Json::parse(fill(shape, who)));
   if (changes > 0) change_status(object, changes);
 

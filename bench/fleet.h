@@ -6,6 +6,8 @@
 
 #include <keelson/client/client.h>
 
+#include "patterns.h"
+
 namespace keelson::bench {
 
 inline constexpr int standard_fleet_size = 20'000;
@@ -38,6 +40,8 @@ class Fleet {
   /// What etcd holds for an object after its status has changed so often. Owners and nodes don't
   /// exist, so no garbage collector may be running.
   [[nodiscard]] Result<Entry> entry(int number, int changes) const;
+  /// The same for one that belongs to another app or node than the fleet's own would.
+  [[nodiscard]] Result<Entry> entry(const Identity& who, int changes) const;
 
  private:
   FleetKind kind_ = FleetKind::standard;

@@ -1,0 +1,11 @@
+set(edge_sources edge_benchmark.cpp edge_bytes.cpp edge_fleet.cpp edge_population.cpp edge_trial.cpp)
+keelson_program(edge-benchmark
+  SOURCES ${edge_sources} etcd.cpp fleet.cpp patterns.cpp usage.cpp
+  LIBRARIES keelson::edge_agent keelson::edge_identity keelson::sandbox keelson::test_faults
+    fmt::fmt PkgConfig::keelson_nghttp2)
+target_compile_definitions(edge-benchmark PRIVATE
+  KEELSON_FLEET_POD="${CMAKE_CURRENT_SOURCE_DIR}/pod.json"
+  KEELSON_HUB_ROLE="${PROJECT_SOURCE_DIR}/deploy/edge-hub-role.yaml")
+# These only wait and count. The simulated agents are the program's own, optimised code.
+target_compile_options(edge-benchmark PRIVATE -O0)
+add_dependencies(edge-benchmark keelson)
