@@ -162,9 +162,7 @@ Subcommand edge_command() {
   return {.name = "edge",
           .summary = "Keep edge nodes running through outages",
           .subcommands = {
-#ifdef KEELSON_EDGE_HUB
               edge_hub_command(),
-#endif
               edge_enrol_command(),
               edge_join_command(),
               edge_agent_command(),

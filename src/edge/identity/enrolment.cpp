@@ -121,12 +121,11 @@ Result<std::string> enrol(const Client& client, const std::string& node,
 
 Result<> revoke(const Client& client, const std::string& node, const std::string& ns) {
   KEELSON_TRY(check_node_name(node));
-  const Result<> marked =
-      edit_record(client, ns, node, [&](Record& record, bool exists) -> Result<> {
-        if (!exists) return fail(Code::not_found, node + " is not enrolled in the namespace " + ns);
-        record = {.node = node, .revoked = true};
-        return {};
-      });
+  Result<> marked = edit_record(client, ns, node, [&](Record& record, bool exists) -> Result<> {
+    if (!exists) return fail(Code::not_found, node + " is not enrolled in the namespace " + ns);
+    record = {.node = node, .revoked = true};
+    return {};
+  });
   // Also if its record was deleted by hand, but never making a role for a mistyped namespace.
   const auto role = client.api(builtin(rbac_version, "ClusterRole")).get(impersonation_role(ns));
   if (!failed_with(role, Code::not_found)) {

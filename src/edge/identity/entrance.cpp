@@ -1,5 +1,6 @@
 #include "identity/entrance.h"
 
+#include <algorithm>
 #include <thread>
 #include <unordered_map>
 
@@ -212,7 +213,7 @@ class Entrance::State {
   std::jthread reviewer_;
 };
 
-Result<Entrance> Entrance::open(Client client, EntranceOptions options, Accept accept,
+Result<Entrance> Entrance::open(const Client& client, EntranceOptions options, Accept accept,
                                 std::stop_token stop) {
   if (options.certificate_lifetime < std::chrono::minutes(1) ||
       options.certificate_lifetime > 10 * default_certificate_life) {

@@ -39,8 +39,8 @@ struct EntranceCounts {
 class Entrance {
  public:
   /// Creates the authority if there is none, waits until the enrolments are read, and listens.
-  [[nodiscard]] static Result<Entrance> open(Client client, EntranceOptions options, Accept accept,
-                                             std::stop_token stop = {});
+  [[nodiscard]] static Result<Entrance> open(const Client& client, EntranceOptions options,
+                                             Accept accept, std::stop_token stop = {});
 
   Entrance(Entrance&&) noexcept;
   Entrance& operator=(Entrance&&) noexcept;

@@ -9,7 +9,7 @@
 
 namespace keelson::edge {
 
-Issuer::Issuer(Client client, Authority authority, Options options)
+Issuer::Issuer(const Client& client, Authority authority, Options options)
     : records_(client.with_json().with_timeout(std::chrono::seconds(10)),
                builtin("v1", "ConfigMap"), options.ns),
       authority_(std::move(authority)),

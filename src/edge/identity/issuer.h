@@ -29,7 +29,7 @@ class Issuer {
     std::function<bool(const Subject&)> is_known;
   };
 
-  Issuer(Client client, Authority authority, Options options);
+  Issuer(const Client& client, Authority authority, Options options);
 
   /// False if too many wait. A refusal ends the connection.
   [[nodiscard]] bool submit(std::shared_ptr<Connection> from, CertificateWanted wanted);

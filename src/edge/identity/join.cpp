@@ -75,7 +75,7 @@ Result<Credentials> join(std::string_view token_text, std::vector<std::string> h
   const net::KeyPair keys =
       KEELSON_TRY(folder.empty() ? net::generate_key_pair() : key_for_joining(unfinished, token));
 
-  const auto answer = std::make_shared<JoinAnswer>();
+  auto answer = std::make_shared<JoinAnswer>();
   const auto ask = [&](const Endpoint& /*hub*/, const std::shared_ptr<Channel>& channel) {
     channel->send(CertificateWanted{keys.public_key, token.node, token.secret});
     return answer;

@@ -68,7 +68,7 @@ Result<> present_identity(SSL_CTX* context, const net::Identity& identity) {
 }
 
 Result<TlsContext> make_tls_settings(const TlsOptions& options, bool hub) {
-  const auto settings = std::make_shared<TlsSettings>();
+  auto settings = std::make_shared<TlsSettings>();
   settings->hub = hub;
   settings->context.reset(SSL_CTX_new(hub ? TLS_server_method() : TLS_client_method()));
   SSL_CTX* const context = settings->context.get();
