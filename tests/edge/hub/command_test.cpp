@@ -23,7 +23,9 @@ const bool configured =
                  .api_server_flags = {"--enable-admission-plugins=NodeRestriction"},
                  .controller_manager_flags = {
                      "--controllers=node-lifecycle-controller,taint-eviction-controller",
-                     "--node-startup-grace-period=1h"}});
+                     "--node-startup-grace-period=1h", "--node-monitor-grace-period=1h",
+                     "--node-monitor-period=200ms", "--node-eviction-rate=100",
+                     "--unhealthy-zone-threshold=1"}});
 
 constexpr const char* objects_sent = R"(keelson_edge_objects_total{action="sent"})";
 
@@ -107,7 +109,11 @@ TEST_F(HubCommand, killed_in_mid_delivery_it_leaves_whole_pods_and_sends_nothing
 
 TEST_F(HubCommand, pods_of_an_enrolled_node_outlast_an_outage_until_it_is_revoked) {
   const std::string cloud = "cloud-" + node;
-  for (const std::string& name : {node, cloud}) create(manifest("Node", "", name));
+  // Kubernetes evicts nothing unless some node is ready.
+  for (const std::string& name : {node, cloud, "healthy-" + node}) {
+    create(manifest("Node", "", name,
+                    R"({"status": {"conditions": [{"type": "Ready", "status": "True"}]}})"));
+  }
   create_pod("stays", node);
   create_pod("opts-out", node, "0");
   create_pod("in-the-cloud", cloud);
@@ -119,8 +125,8 @@ TEST_F(HubCommand, pods_of_an_enrolled_node_outlast_an_outage_until_it_is_revoke
   ASSERT_TRUE(comes_to_tolerate("stays", 72 * 3600));
 
   for (const std::string& name : {node, cloud}) {
-    patch("Node", name, R"({"spec": {"taints": [
-        {"key": "node.kubernetes.io/unreachable", "effect": "NoExecute"}]}})");
+    patch("Node", name, R"({"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}})",
+          "status");
   }
   ASSERT_TRUE(eventually([&] { return is_evicted("opts-out") && is_evicted("in-the-cloud"); }));
   EXPECT_TRUE(consistently([&] { return !is_evicted("stays") && !is_evicted("later"); }));
