@@ -11,4 +11,5 @@ keelson_test(edge_agent_test LABEL edge
 keelson_test(edge_agent_cluster_test LABEL edge
   SOURCES
     patches_test.cpp
-  LIBRARIES keelson::edge_agent keelson::test_support)
+    process_test.cpp
+  LIBRARIES keelson::edge_agent keelson::edge_test_hub)
