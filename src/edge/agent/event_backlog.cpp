@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <keelson/core/backoff.h>
+#include <keelson/core/log.h>
 #include <keelson/core/text.h>
 
 #include "agent/strategic_merge.h"
@@ -139,7 +140,9 @@ void EventBacklog::finish(std::uint64_t number, const Response& response) {
     return;
   }
   paths_.erase(number);
-  if (!succeeded(response) && response.status != 409) ++dropped_;
+  if (succeeded(response) || response.status == 409) return;
+  ++dropped_;
+  log::debug("an event was refused", {{"error", cause_of(response)}});
 }
 
 }  // namespace keelson::edge::agent

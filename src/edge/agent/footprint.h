@@ -3,7 +3,7 @@
 /// Keeps the agent's process small. None of it changes what the process does.
 namespace keelson::edge::agent {
 
-/// One heap for all threads, and large blocks apart from it. Call it before any thread starts.
+/// One heap for all threads, and large blocks apart from it. Call it first.
 void use_small_heap();
 
 /// Gives back what a burst of deliveries or lists has left free.

@@ -57,6 +57,10 @@ const Kind* find_kind(std::string_view resource) {
 }
 
 Json discovery_document(std::string_view path) {
+  // CoreDNS waits for this, offline too. It names the release whose API the agent speaks.
+  if (path == "/version") {
+    return Json::object({{"major", "1"}, {"minor", "34"}, {"gitVersion", "v1.34.0+keelson-edge"}});
+  }
   if (path == "/api") {
     return Json::object({{"kind", "APIVersions"}, {"versions", Json::array({"v1"})}});
   }

@@ -28,8 +28,8 @@ struct Kind {
 /// Null for any other.
 [[nodiscard]] const Kind* find_kind(std::string_view resource);
 
-/// What the API server would say of these kinds at `/api`, `/apis` or a group's path, so that
-/// kubectl works on the node. Null for any other path.
+/// What an API server of these kinds would say at `/version`, `/api`, `/apis` or a group's path.
+/// Null for any other path.
 [[nodiscard]] Json discovery_document(std::string_view path);
 
 }  // namespace keelson::edge::agent

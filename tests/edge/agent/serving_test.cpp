@@ -229,7 +229,7 @@ TEST_F(Reads, a_client_that_lists_and_watches_always_ends_with_what_the_store_ho
 TEST_F(Reads, kube_proxy_and_dns_see_no_pods_or_secrets_and_write_only_events) {
   sync({pod("web"), object("v1", "Secret", "password"), object("v1", "Node", "edge")});
   for (const char* target :
-       {"/api/v1/services", "/api/v1/namespaces", "/api/v1/nodes/edge",
+       {"/version", "/api/v1/services", "/api/v1/namespaces", "/api/v1/nodes/edge",
         "/apis/discovery.k8s.io/v1/endpointslices", "/apis/networking.k8s.io/v1/servicecidrs"}) {
     EXPECT_EQ(get(target, Caller::network)->status, 200) << target;
   }
