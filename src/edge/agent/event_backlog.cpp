@@ -1,6 +1,7 @@
 #include "agent/event_backlog.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include <keelson/core/backoff.h>
@@ -17,6 +18,23 @@ constexpr Duration pause_after_failure = std::chrono::seconds(5);
 
 std::string event_key(std::uint64_t number) {
   return std::string(event_prefix) + std::to_string(number);
+}
+
+/// A node may write events only through the core API, and kube-proxy uses the newer one.
+Json in_core_form(Json event) {
+  static constexpr std::array<std::pair<const char*, const char*>, 7> names{
+      {{"regarding", "involvedObject"},
+       {"note", "message"},
+       {"reportingController", "reportingComponent"},
+       {"deprecatedSource", "source"},
+       {"deprecatedCount", "count"},
+       {"deprecatedFirstTimestamp", "firstTimestamp"},
+       {"deprecatedLastTimestamp", "lastTimestamp"}}};
+  for (const auto& [newer, core] : names) {
+    if (auto field = event.edit_members().extract(newer)) event[core] = std::move(field.mapped());
+  }
+  event["apiVersion"] = "v1";
+  return event;
 }
 
 /// What changes when an event repeats.
@@ -57,8 +75,7 @@ Result<> EventBacklog::take(const Exchange& exchange) {
       (post ? !id.name.empty() : exchange.request.method != "PATCH")) {
     return fail(Code::forbidden, "events can only be created and patched here");
   }
-  const Resource& resource =
-      *find_builtin_resource(id.resource == "events" ? "v1" : "events.k8s.io/v1", "Event");
+  const Resource& resource = *find_builtin_resource("v1", "Event");
   Json event;
   if (post) {
     event = KEELSON_TRY(exchange.body());
@@ -70,7 +87,7 @@ Result<> EventBacklog::take(const Exchange& exchange) {
     if (kept == paths_.end()) return no_such(id);
     event = KEELSON_TRY(exchange.patched(KEELSON_TRY(read(kept->first))));
   }
-  event["apiVersion"] = resource.api_version();
+  event["apiVersion"] = id.resource == "events" ? "v1" : "events.k8s.io/v1";
   event["kind"] = resource.kind;
   event["metadata"].erase("resourceVersion");
   KEELSON_TRY(add(path_of(resource, id), event));
@@ -108,7 +125,7 @@ void EventBacklog::send_due() {
     if (!under_way_.contains(number)) due.push_back(number);
   }
   for (const std::uint64_t number : due) {
-    const auto event = read(number);
+    const auto event = read(number).map(in_core_form);
     if (!event) return;
     under_way_.insert(number);
     send(number, (*event)["count"].int_or() > 1 || event->contains("series"), *event);

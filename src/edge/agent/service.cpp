@@ -12,24 +12,33 @@ namespace keelson::edge::agent {
 namespace {
 
 Json status_document(const std::string& node, const AgentStatus& agent, const UplinkStatus& link) {
-  return Json::object(
-      {{"node", node},
-       {"link", Json::object({{"connected", link.connected},
-                              {"inStep", agent.in_step},
-                              {"hub", link.hub},
-                              {"since", format_time(link.since)},
-                              {"problem", link.problem},
-                              {"certificateExpiry", format_time(link.certificate_expiry)}})},
-       {"lastSync", agent.last_sync ? Json(format_time(*agent.last_sync)) : Json()},
-       {"objects", agent.objects},
-       {"pods", agent.pods},
-       {"watches", agent.watches},
-       {"objectsReceived", agent.objects_received},
-       {"writesRefused", agent.writes_refused},
-       {"eventsDropped", agent.events_dropped},
-       {"backlog", Json::object({{"statuses", agent.backlog.statuses},
-                                 {"deletions", agent.backlog.deletions},
-                                 {"events", agent.backlog.events}})}});
+  return Json::object({{"node", node},
+                       {"link", Json::object({{"connected", link.connected},
+                                              {"inStep", agent.in_step},
+                                              {"hub", link.hub},
+                                              {"since", format_time(link.since)},
+                                              {"problem", link.problem},
+                                              {"certificateExpiry",
+                                               link.certificate_expiry == Time()
+                                                   ? Json()
+                                                   : Json(format_time(link.certificate_expiry))}})},
+                       {"lastSync", agent.last_sync ? Json(format_time(*agent.last_sync)) : Json()},
+                       {"objects", agent.objects},
+                       {"pods", agent.pods},
+                       {"watches", agent.watches},
+                       {"objectsReceived", agent.objects_received},
+                       {"writesRefused", agent.writes_refused},
+                       {"eventsDropped", agent.events_dropped},
+                       {"backlog", Json::object({{"statuses", agent.backlog.statuses},
+                                                 {"deletions", agent.backlog.deletions},
+                                                 {"events", agent.backlog.events}})}});
+}
+
+Result<Uplink> dial_hubs(const std::string& folder, const Agent& agent) {
+  Credentials credentials = KEELSON_TRY(load_credentials(folder));
+  return Uplink::start(
+      KEELSON_TRY(Loop::start()), {.credentials = std::move(credentials), .folder = folder},
+      [agent](std::shared_ptr<Channel> channel) { return agent.connect(std::move(channel)); });
 }
 
 }  // namespace
@@ -55,16 +64,20 @@ Result<> run_agent(const std::string& folder, const std::string& key_file,
   use_small_heap();
   Settings settings = KEELSON_TRY(load_settings(folder));
   if (!key_file.empty()) settings.setup.key_file = key_file;
-  Credentials credentials = KEELSON_TRY(load_credentials(folder));
   const Agent agent = KEELSON_TRY(open_agent(settings));
-  const Loop loop = KEELSON_TRY(Loop::start());
-  const Uplink uplink = KEELSON_TRY(Uplink::start(
-      loop, {.credentials = std::move(credentials), .folder = folder},
-      [agent](std::shared_ptr<Channel> channel) { return agent.connect(std::move(channel)); }));
-  const net::Http2Server port = KEELSON_TRY(open_local_port(settings, agent, [&] {
-    return status_document(settings.setup.node, agent.status(), uplink.status());
-  }));
   const AgentStatus first = agent.status();
+  const Result<Uplink> uplink = dial_hubs(folder, agent);
+  UplinkStatus no_link{.since = Clock::system().wall()};
+  if (!uplink) {
+    // With a store to serve from, this is one more outage.
+    if (!first.last_sync) return fail(uplink.error());
+    no_link.problem = uplink.error().text();
+    log::error("there will be no link until the agent is restarted", {{"error", no_link.problem}});
+  }
+  const net::Http2Server port = KEELSON_TRY(open_local_port(settings, agent, [&] {
+    return status_document(settings.setup.node, agent.status(),
+                           uplink ? uplink->status() : no_link);
+  }));
   log::info("serving the kubelet", {{"node", settings.setup.node},
                                     {"url", settings.url()},
                                     {"pods", first.pods},

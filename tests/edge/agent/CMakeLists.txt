@@ -13,3 +13,5 @@ keelson_test(edge_agent_cluster_test LABEL edge
     patches_test.cpp
     process_test.cpp
   LIBRARIES keelson::edge_agent keelson::edge_test_hub)
+target_compile_definitions(edge_agent_cluster_test
+  PRIVATE KEELSON_SANITIZED=$<BOOL:${KEELSON_SANITIZE}>)

@@ -154,6 +154,13 @@ TEST_F(AgentProcess, what_a_kubelet_writes_offline_survives_a_kill_and_reaches_t
                             .body = as_protobuf(path, made),
                             .content_type = protobuf}));
   }
+  Json from_proxy =
+      named(node + ".1", R"({"eventTime": "2024-01-01T00:00:00.000000Z", "type": "Normal",
+    "reportingController": "kube-proxy", "reportingInstance": "kube-proxy-1", "action": "Start",
+    "reason": "Starting", "note": "Here", "regarding": {"kind": "Node"}})");
+  from_proxy["regarding"]["name"] = node;
+  must(api(must(Client::create(config("kube-proxy"))), "Event", "default", "events.k8s.io/v1")
+           .create(from_proxy));
   const auto real_pods = api(client(), "Pod", ns());
   must(real_pods.remove("doomed", {.grace_seconds = 0}));
   const std::string namesake = [&] {
@@ -164,7 +171,7 @@ TEST_F(AgentProcess, what_a_kubelet_writes_offline_survives_a_kill_and_reaches_t
   }();
 
   start();
-  EXPECT_EQ(status().get("backlog"), json(R"({"statuses": 4, "deletions": 1, "events": 1})"));
+  EXPECT_EQ(status().get("backlog"), json(R"({"statuses": 4, "deletions": 1, "events": 2})"));
   hub.restart();
   ASSERT_TRUE(eventually([&] {
     return status().get("backlog") == json(R"({"statuses": 0, "deletions": 0, "events": 0})");
@@ -178,6 +185,8 @@ TEST_F(AgentProcess, what_a_kubelet_writes_offline_survives_a_kill_and_reaches_t
   EXPECT_EQ(
       fetch(api(client(), "CSINode", {}, "storage.k8s.io/v1"), node).get("spec")["drivers"].size(),
       1);
+  EXPECT_EQ(fetch(api(client(), "Event", "default", "events.k8s.io/v1"), node + ".1").get("note"),
+            "Here");
   EXPECT_EQ(status().get("writesRefused"), 0);
 }
 
@@ -200,6 +209,16 @@ TEST_F(AgentProcess, a_wiped_node_gets_errors_and_then_the_same_pods_under_its_o
   EXPECT_TRUE(api(kubelet(), "Secret", ns()).get("web"));
   auto stale = must(api(kubelet(), "Pod").watch({.resource_version = old_version}));
   EXPECT_TRUE(failed_with(stale.next(), Code::expired));
+}
+
+TEST_F(AgentProcess, a_node_whose_identity_is_damaged_keeps_its_pods_and_says_so) {
+  create_pod("web");
+  start();
+  ASSERT_TRUE(holds_pods(1));
+  must(write_file(folder + "/identity.json", "{"));
+  start();
+  EXPECT_TRUE(api(kubelet(), "Pod", ns()).get("web"));
+  EXPECT_THAT(status().dump(), HasSubstr("identity.json is damaged"));
 }
 
 TEST_F(AgentProcess, the_local_port_gives_each_token_its_own_and_strangers_nothing) {
@@ -246,9 +265,8 @@ TEST_F(AgentProcess, stays_under_20_mb_with_100_pods_and_a_watch_for_each_object
   const std::string facts = must(read_file("/proc/" + std::to_string(agent->pid()) + "/status"));
   const long resident_kib = std::stol(facts.substr(facts.find("VmRSS:") + 6));
   RecordProperty("resident_kib", static_cast<int>(resident_kib));
-#ifndef __SANITIZE_ADDRESS__
-  EXPECT_LT(resident_kib * 1024, 20'000'000) << facts;
-#endif
+  if (KEELSON_SANITIZED) GTEST_SKIP() << "a sanitizer's own memory would count";
+  EXPECT_LT(resident_kib * 1024, 20'000'000) << "the goal is for an optimised build\n" << facts;
 }
 
 }  // namespace
