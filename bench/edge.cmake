@@ -6,6 +6,4 @@ keelson_program(edge-benchmark
 target_compile_definitions(edge-benchmark PRIVATE
   KEELSON_FLEET_POD="${CMAKE_CURRENT_SOURCE_DIR}/pod.json"
   KEELSON_HUB_ROLE="${PROJECT_SOURCE_DIR}/deploy/edge-hub-role.yaml")
-# These only wait and count. The simulated agents are the program's own, optimised code.
-target_compile_options(edge-benchmark PRIVATE -O0)
 add_dependencies(edge-benchmark keelson)

@@ -3,11 +3,12 @@ target_compile_options(keelson_fuzz_targets PRIVATE -O0)
 target_include_directories(keelson_fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(keelson_fuzz_targets PUBLIC keelson::cache)
 
-# The sanitizers' builds leave out the jobs, so this takes the edge link's parser by its files.
+# The sanitizers' builds leave out the jobs, so this takes the edge job's parsers by their files.
 pkg_check_modules(keelson_zstd REQUIRED IMPORTED_TARGET libzstd)
 set(edge ${PROJECT_SOURCE_DIR}/src/edge)
 target_sources(keelson_fuzz_targets PRIVATE
-  frame_target.cpp ${edge}/link/codec.cpp ${edge}/link/compression.cpp ${edge}/link/frames.cpp)
+  frame_target.cpp ${edge}/link/codec.cpp ${edge}/link/compression.cpp ${edge}/link/frames.cpp
+  request_target.cpp ${edge}/hub/api_call.cpp)
 target_include_directories(keelson_fuzz_targets PRIVATE ${edge})
 target_link_libraries(keelson_fuzz_targets PRIVATE PkgConfig::keelson_zstd)
 

@@ -20,6 +20,7 @@ bool check_list(std::string_view input);
 bool check_object(std::string_view input);
 bool check_protobuf(std::string_view input);
 bool check_quantity(std::string_view input);
+bool check_request(std::string_view input);
 bool check_selector(std::string_view input);
 bool check_time(std::string_view input);
 bool check_url(std::string_view input);
@@ -36,7 +37,7 @@ inline constexpr std::array targets{
     Target{"json", check_json},         Target{"kubeconfig", check_kubeconfig},
     Target{"list", check_list},         Target{"object", check_object},
     Target{"protobuf", check_protobuf}, Target{"quantity", check_quantity},
-    Target{"selector", check_selector}, Target{"time", check_time},
+    Target{"request", check_request}, Target{"selector", check_selector}, Target{"time", check_time},
     Target{"url", check_url},           Target{"watch", check_watch},
     Target{"yaml", check_yaml}};
 

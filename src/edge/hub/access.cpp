@@ -26,7 +26,7 @@ class AccessRules {
       if (call_.key.name.empty()) return may_create();
       return call_.resource == "serviceaccounts" && call_.subresource == "token" && may_get_token();
     }
-    if (call_.key.name.empty()) return false;
+    if (call_.key.name.empty()) return method == "DELETE" && selects_its_slices();
     if (call_.subresource == "status") {
       return method != "DELETE" && is_its_own({Kind::node, Kind::pod, Kind::claim});
     }
@@ -46,6 +46,16 @@ class AccessRules {
 
   [[nodiscard]] bool is_its_lease(std::string_view name) const {
     return call_.key.ns == "kube-node-lease" && name == audience_.node;
+  }
+
+  // A kubelet starts by deleting the ResourceSlices of its node.
+  [[nodiscard]] bool selects_its_slices() const {
+    const auto& query = call_.request.query;
+    const auto selector =
+        std::ranges::find_if(query, [](const auto& each) { return each.first == "fieldSelector"; });
+    return call_.resource == "resourceslices.resource.k8s.io" && selector != query.end() &&
+           selector->second.find('\\') == std::string::npos &&
+           std::ranges::count(split(selector->second, ','), "spec.nodeName=" + audience_.node) > 0;
   }
 
   [[nodiscard]] bool may_read() const {

@@ -59,7 +59,7 @@ Result<> read_call_query(std::string_view query, RawRequest& request) {
     const std::string name = net::percent_decode(pair.substr(0, equals));
     if (name == "watch") return fail(Code::invalid, "a hub forwards no watches");
     if (equals < pair.size() &&
-        is_one_of(name, {"dryRun", "fieldManager", "fieldValidation", "force", "gracePeriodSeconds",
+        is_one_of(name, {"dryRun", "fieldManager", "fieldSelector", "fieldValidation", "force", "gracePeriodSeconds",
                          "propagationPolicy", "resourceVersion"})) {
       request.query.emplace_back(name, net::percent_decode(pair.substr(equals + 1)));
     }

@@ -123,6 +123,21 @@ TEST_F(Access, a_path_that_could_be_read_in_two_ways_is_refused) {
          {"GET ~/secrets/" + std::string(3000, 'x'), "POST ~/events " + std::string(600'000, ' ')});
 }
 
+TEST_F(Access, a_node_deletes_the_resource_slices_of_no_other) {
+  const auto allowed = [&](const std::string& query) {
+    const ApiCall call = must(parse_call(
+        {.method = "DELETE", .path = "/apis/resource.k8s.io/v1/resourceslices", .query = query}));
+    return check_access(catalog, {"a"}, call).has_value();
+  };
+  EXPECT_TRUE(allowed("fieldSelector=spec.nodeName%3Da"));
+  EXPECT_TRUE(allowed("fieldSelector=spec.driver%3Dgpu%2Cspec.nodeName%3Da"));
+  for (const char* query : {"", "fieldSelector=spec.nodeName=b", "fieldSelector=spec.nodeName!=a",
+                            "fieldSelector=spec.driver!=x\\,spec.nodeName=a",
+                            "fieldSelector=&fieldSelector=spec.nodeName=a"}) {
+    EXPECT_FALSE(allowed(query)) << query;
+  }
+}
+
 TEST(ApiCall, only_what_was_checked_is_forwarded) {
   const ApiCall call = must(parse_call({.method = "POST",
                                         .path = "/api/v1/nodes",
