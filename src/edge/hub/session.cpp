@@ -16,6 +16,10 @@ using namespace std::chrono_literals;
 constexpr std::size_t max_holdings = 200'000;
 constexpr Duration least_between_renewals = 500ms;
 constexpr Duration least_between_complaints = 1min;
+// A node may send 200 requests a second, and ten seconds' worth at once: a whole backlog.
+constexpr Duration cost_of_a_request = 5ms;
+constexpr Duration request_credit = 10s;
+constexpr std::size_t bytes_for_one_cost = 16 << 10;
 
 // No kubelet reads `managedFields`. Of its own writes, an agent needs only the version.
 std::string shortened(std::string body, bool version_only) {
@@ -88,7 +92,19 @@ class NodeSession final : public Receiver, public std::enable_shared_from_this<N
     if (!renewed && !stop.stop_requested()) complain("a Lease wasn't renewed", renewed.error());
   }
 
+  // Before it is parsed, which takes time from all other links.
+  Result<> charge(const Request& request) {
+    const Instant now = hub_.clock.now();
+    if (paid_until_ >= now + request_credit) {
+      return fail(Code::too_many_requests, "a node may send 200 requests a second");
+    }
+    const auto units = static_cast<int>(1 + request.body.size() / bytes_for_one_cost);
+    paid_until_ = std::max(paid_until_, now) + cost_of_a_request * units;
+    return {};
+  }
+
   Result<> take(Request request) {
+    KEELSON_TRY(charge(request));
     const std::uint64_t id = request.id;
     const bool discard_body = request.discard_body;
     auto call = std::make_shared<ApiCall>(KEELSON_TRY(parse_call(std::move(request))));
@@ -170,6 +186,7 @@ class NodeSession final : public Receiver, public std::enable_shared_from_this<N
   Audience audience_;
   const std::shared_ptr<Channel> channel_;
   bool greeted_ = false;
+  Instant paid_until_ = Instant::min();
   Instant next_renewal_ = Instant::min();
   std::atomic<Instant> next_complaint_{Instant::min()};
   std::atomic<bool> open_{true};

@@ -291,6 +291,18 @@ TEST_F(HubOnACluster, a_node_that_asks_for_anothers_secret_is_refused) {
   EXPECT_EQ(Visitor(hub, "liar", {{theirs, {theirs, 1}}}).news(ns()), "-secrets theirs");
 }
 
+TEST_F(HubOnACluster, a_node_that_asks_too_fast_is_refused_until_it_slows_down) {
+  ManualClock clock;
+  const Hub hub = start_hub({.clock = &clock});
+  Visitor visitor(hub, node);
+  for (int sent = 1; sent < 2000; ++sent) visitor.say(edge::Request{.method = "TRACE"});
+  EXPECT_EQ(visitor.ask("GET", "/version").status, 200);
+  EXPECT_EQ(visitor.ask("GET", "/version").status, 429);
+  EXPECT_EQ(Visitor(hub, "another").ask("TRACE", "/").status, 400);
+  clock.advance(1s);
+  EXPECT_EQ(visitor.ask("GET", "/version").status, 200);
+}
+
 TEST_F(HubOnACluster, the_hub_cannot_act_as_a_node_that_is_not_enrolled) {
   const Hub hub = start_hub();
   Visitor visitor(hub, "stranger");
