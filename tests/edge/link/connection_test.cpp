@@ -84,8 +84,8 @@ class Link : public testing::Test {
     };
     diallers.emplace_back(
         loop, DiallerOptions{std::move(hubs), must(node_tls(node)), {10ms, 50ms}, timing},
-        Dialler::Hooks{[this](const Endpoint&, auto channel) { return agent.connect(channel); },
-                       down});
+        Dialler::Hooks{
+            [this](const Endpoint&, const auto& channel) { return agent.connect(channel); }, down});
   }
   void dial(Timing timing = {}) { dial({{"127.0.0.1", listener->port()}}, timing); }
 

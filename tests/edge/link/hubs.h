@@ -14,7 +14,7 @@ struct BareHub {
   BareHub(const std::string& ns, Clock& clock)
       : entrance(must(edge::Entrance::open(
             client(), {.ns = ns, .address = "127.0.0.1", .port = 0, .clock = &clock},
-            [this](const std::string& /*node*/, auto channel) {
+            [this](const std::string& /*node*/, const auto& channel) {
               return inbox.connect(channel);
             }))) {}
 
@@ -34,7 +34,7 @@ struct BareNode {
             {.credentials = std::move(credentials),
              .folder = std::move(folder),
              .backoff = {std::chrono::milliseconds(20), std::chrono::milliseconds(200)}},
-            [this](auto channel) { return inbox.connect(channel); }))) {}
+            [this](const auto& channel) { return inbox.connect(channel); }))) {}
 
   [[nodiscard]] testing::AssertionResult connects() const {
     return eventually([&] { return uplink.status().connected && inbox.opened() > 0; })

@@ -79,17 +79,21 @@ class EdgeNode : public test::RootTest {
   }
 
   /// What the pod `till` last saw.
-  static Json till() { return read_file(file("out/till.json")).and_then(Json::parse).value_or(Json()); }
+  static Json till() {
+    return read_file(file("out/till.json")).and_then(Json::parse).value_or(Json());
+  }
 
   static Json agent_status() {
-    const Command ask = test::program("keelson", {"edge", "status", "-ojson", "--dir", file("edge")});
+    const Command ask =
+        test::program("keelson", {"edge", "status", "-ojson", "--dir", file("edge")});
     return Json::parse(must(run_process(ask)).out).value_or(Json());
   }
 
   /// The ids of the running containers of that name, from the runtime itself.
   static std::string running(const std::string& container) {
     const auto ctr = [](std::vector<std::string> words) {
-      words.insert(words.begin(), {"-a", node_root() + "/run/containerd/containerd.sock", "-n", "k8s.io"});
+      words.insert(words.begin(),
+                   {"-a", node_root() + "/run/containerd/containerd.sock", "-n", "k8s.io"});
       return succeed(must(run_process({"ctr", std::move(words)})));
     };
     const std::string tasks = ctr({"tasks", "list", "-q"});
@@ -120,10 +124,114 @@ class EdgeNode : public test::RootTest {
   void boot() {
     must(cluster().restart(Component::containerd));
     must(cluster().restart(Component::kubelet));
-    agent = must(Process::start(
-        {test::built_program("keelson"), {"edge", "agent", "--dir", file("edge")}}, file("agent.log")));
+    agent = must(
+        Process::start({test::built_program("keelson"), {"edge", "agent", "--dir", file("edge")}},
+                       file("agent.log")));
     must(cluster().restart(Component::kube_proxy));
     must(cluster().restart(Component::dns));
   }
 
   void TearDown() override {
+    if (!HasFailure()) return;
+    for (const char* name : {"agent.log", "kubelet.log", "kube-proxy.log", "coredns.log"}) {
+      const std::string log = read_file(file(name)).value_or("");
+      std::cerr << "--- " << name << '\n'
+                << log.substr(log.size() - std::min<std::size_t>(log.size(), 6000));
+    }
+    if (hub) std::cerr << "--- hub\n" << hub->log();
+    std::cerr << "--- till: " << till() << "\n--- agent: " << agent_status() << '\n';
+  }
+
+  std::optional<test::HubProcess> hub;
+  std::optional<test::FaultProxy> link;
+  std::optional<Process> agent;
+};
+
+TEST_F(EdgeNode, pods_return_from_a_power_cut_with_no_link_and_both_sides_agree_afterwards) {
+  const sandbox::RealNode machine = must(cluster().real_node());
+  must(machine.load({.name = "busybox:1", .programs = {"busybox"}}));
+  must(machine.enter());
+  hub.emplace();
+  link.emplace("tcp://" + hub->address());
+  join();
+  boot();
+  ASSERT_TRUE(in_time([] { return is_ready(node()); }));
+  kubectl({"apply", "-f", "tests/edge/link/power_cut.yaml"});
+  ASSERT_TRUE(in_time([] {
+    return is_ready(pod("till")) && is_ready(pod("doomed")) && is_ready(pod("stock")) &&
+           till().get("stock") == pod("stock")["status"]["podIP"];
+  }));
+  const Json before = till();
+  EXPECT_EQ(before["env"], "3");
+  EXPECT_EQ(before["file"], "3");
+  EXPECT_EQ(before["secret"], "open-sesame-4711");
+  // The kubelet checks the API server's call with a review that goes up the link.
+  EXPECT_EQ(kubectl({"exec", "till", "--", "busybox", "cat", "/prices/bread"}), "3");
+
+  // The link goes, and then the power.
+  const std::string mounted_secret = node_root() + "/var/lib/kubelet/pods/" +
+                                     std::string(pod("till")["metadata"]["uid"].string_or()) +
+                                     "/volumes/kubernetes.io~secret/drawer/code";
+  ASSERT_TRUE(std::filesystem::exists(mounted_secret));
+  link->stall();
+  agent.reset();
+  must(cluster().cut_power());
+  ASSERT_FALSE(std::filesystem::exists(mounted_secret));
+  ASSERT_TRUE(std::filesystem::remove(file("out/till.json")));
+  for (const auto& entry : std::filesystem::directory_iterator(file("edge"))) {
+    const std::string bytes = must(read_file(entry.path()));
+    for (const std::string_view secret :
+         {before["secret"].string_or(), before["token"].string_or()}) {
+      EXPECT_EQ(bytes.find(secret), bytes.npos) << entry.path();
+      EXPECT_EQ(bytes.find(base64_encode(secret)), bytes.npos) << entry.path();
+    }
+  }
+  kubectl({"patch", "configmap", "prices", "-p", R"({"data": {"bread": "4"}})"});
+  kubectl({"delete", "pod", "doomed", "--force", "--grace-period=0"});
+
+  // The power returns.
+  boot();
+  ASSERT_TRUE(in_time([] { return !till().get("stock").string_or().empty(); }));
+  const Json offline = till();
+  EXPECT_NE(offline["run"], before["run"]);
+  EXPECT_NE(offline["stock"], before["stock"]) << "the Service had no new address to follow";
+  for (const char* same : {"env", "file", "secret", "token"})
+    EXPECT_EQ(offline[same], before[same]);
+  ASSERT_TRUE(in_time([] { return !running("doomed").empty(); }));
+  const std::string stock = running("stock");
+  ASSERT_NE(stock, "");
+  EXPECT_EQ(agent_status()["link"]["connected"], false);
+  EXPECT_GT(agent_status()["backlog"]["statuses"].int_or(), 0);
+  ASSERT_TRUE(in_time([] { return !is_ready(node()) && !is_ready(pod("stock")); }));
+
+  // The link returns.
+  link->cut();
+  link->heal();
+  ASSERT_TRUE(in_time([] { return till().get("file") == "4" && running("doomed").empty(); }));
+  ASSERT_TRUE(
+      in_time([] { return is_ready(node()) && is_ready(pod("stock")) && is_ready(pod("till")); }));
+  ASSERT_TRUE(in_time([] {
+    const Json status = agent_status();
+    return status["link"]["inStep"] == true && status["pods"] == 2 &&
+           status["backlog"] == Json::object({{"statuses", 0}, {"deletions", 0}, {"events", 0}});
+  }));
+  const Json status = pod("stock")["status"];
+  EXPECT_EQ(status["podIP"], offline["stock"]);
+  EXPECT_EQ(status["containerStatuses"][0]["containerID"], "containerd://" + stock);
+  EXPECT_EQ(status["containerStatuses"][0]["restartCount"], 1);
+  EXPECT_TRUE(in_time([&] { return till().get("stock") == offline["stock"]; }));
+  EXPECT_EQ(running("stock"), stock);
+  EXPECT_EQ(till().get("run"), offline["run"]);
+  EXPECT_TRUE(pod("doomed").is_null());
+  EXPECT_THAT(kubectl({"get", "events", "--field-selector=involvedObject.name=stock"}),
+              testing::HasSubstr("SandboxChanged"));
+  EXPECT_TRUE(in_time([] {
+    return testing::Value(keelson_edge({"status", "--cluster"}),
+                          testing::ContainsRegex("real-node +joined +up .* none"));
+  }));
+  kubectl({"delete", "pod", "till", "--timeout=100s"});
+  EXPECT_EQ(running("till"), "");
+}
+
+}  // namespace
+}  // namespace keelson::edge::power_cut_test
