@@ -186,6 +186,7 @@ TEST_F(Reads, a_client_that_lists_and_watches_always_ends_with_what_the_store_ho
   std::mt19937 random(7);
   sync();
   const std::string selected = maps + "?labelSelector=colour%3Dred";
+  const std::string watch_from = selected + "&watch=true&resourceVersion=";
   std::set<std::string> known;
   std::string version = "1";
   std::shared_ptr<Answer> watch;
@@ -204,7 +205,7 @@ TEST_F(Reads, a_client_that_lists_and_watches_always_ends_with_what_the_store_ho
       watch.reset();
     }
     if (random() % 2 == 0) continue;
-    if (!watch) watch = get(selected + "&watch=true&resourceVersion=" + version);
+    if (!watch) watch = get(watch_from + version);
     const auto listed = get(selected);
     const auto names = listed->item_names();
     for (const std::string& event : watch->events()) {
