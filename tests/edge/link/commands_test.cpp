@@ -77,6 +77,13 @@ TEST_F(EdgeCommands, joining_again_without_a_token_changes_only_the_settings) {
               HasSubstr("belongs to the node shop"));
 }
 
+TEST_F(EdgeCommands, a_node_whose_key_is_a_systemd_credential_joins_with_no_key_file) {
+  const Output joined = edge({"join", in_cluster({"enrol", "shop"}).out, "--key-file", "", "--hub",
+                              hub.address(), "--dir", folder});
+  ASSERT_TRUE(joined.status.ok()) << joined.err;
+  EXPECT_THAT(edge({"agent", "--dir", folder}).err, HasSubstr("the systemd credential store-key"));
+}
+
 TEST_F(EdgeCommands, mistakes_are_named_with_their_fix) {
   const std::string token = in_cluster({"enrol", "shop"}).out;
   const std::vector<std::pair<Output, std::string>> mistakes{
