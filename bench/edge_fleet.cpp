@@ -148,6 +148,7 @@ class EdgeFleetTrial {
     const Key key = shared_config_map();
     const WatchOptions options{.field_selector = "metadata.name=" + key.name};
     std::vector<Watch<>> watches;
+    watches.reserve(static_cast<std::size_t>(settings_.sharing));
     for (int opened = 0; opened < settings_.sharing; ++opened) {
       watches.push_back(KEELSON_TRY(stage_.client().watch(config_maps_, key.ns, options)));
     }

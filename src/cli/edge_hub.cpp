@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <memory>
 #include <mutex>
 
@@ -77,10 +76,6 @@ void make_room_for_nodes(std::size_t nodes) {
     log::warn("the limit on open files is too low for --max-nodes",
               {{"limit", limit.rlim_cur}, {"max_nodes", nodes}});
   }
-#ifdef M_ARENA_MAX
-  // Deliveries are made on one thread and dropped on another, and there are many threads.
-  mallopt(M_ARENA_MAX, 2);
-#endif
 }
 
 Result<> run_edge_hub(const Context& context, const EdgeHubFlags& flags) {
@@ -89,6 +84,10 @@ Result<> run_edge_hub(const Context& context, const EdgeHubFlags& flags) {
     return usage_error("use --namespaces or --edge-namespace, not -n");
   auto options = KEELSON_TRY(hub_options_of(flags));
   make_room_for_nodes(options.entrance.max_connections);
+#ifdef M_ARENA_MAX
+  // Deliveries are made on one thread and dropped on another, and there are many threads.
+  mallopt(M_ARENA_MAX, 2);
+#endif
   const Client client = KEELSON_TRY(Client::from_environment(context.config));
 
   // The probes answer while the hub is still reading the cluster.

@@ -31,7 +31,7 @@ std::shared_ptr<void> report_entrance(const Entrance& entrance, const Metrics& m
 
 }  // namespace
 
-Result<std::unique_ptr<Server>> Server::start(const Client& client, ServerOptions options,
+Result<std::unique_ptr<Server>> Server::start(const Client& client, const ServerOptions& options,
                                               const std::stop_token& stop) {
   auto server = std::make_unique<Server>(Hub(client, options.hub));
   const Hub& hub = server->hub_;

@@ -23,7 +23,7 @@ class Server {
  public:
   /// Listens at once, and returns when it has read the cluster and delivers.
   [[nodiscard]] static Result<std::unique_ptr<Server>> start(const Client& client,
-                                                             ServerOptions options,
+                                                             const ServerOptions& options,
                                                              const std::stop_token& stop = {});
 
   explicit Server(Hub hub) : hub_(std::move(hub)) {}

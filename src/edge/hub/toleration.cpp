@@ -22,7 +22,7 @@ bool tolerates_unreachable(const core::v1::Toleration& toleration) {
 
 Result<Duration> parse_autonomy(std::string_view text) {
   if (text == "forever") return forever;
-  const Result<Duration> duration = parse_duration(text);
+  Result<Duration> duration = parse_duration(text);
   if (duration && *duration >= Duration::zero()) return duration;
   return fail(Code::invalid, quote(text) + " is no time of autonomy; write 72h, forever or 0");
 }
