@@ -52,6 +52,7 @@ class Agent::State {
   Result<> load() {
     KEELSON_TRY(holdings_.load(options_.node, clock_.wall()));
     holdings_.observe(watches_);
+    replay_.doubt_backlog();
     KEELSON_TRY(tokens_.load());
     return events_.load();
   }
@@ -101,6 +102,7 @@ class Agent::State {
     tokens_.tick();
     watches_.tick();
     replay_.forget_old_writes();
+    replay_.repeat_doubtful();
     if (const Backlog now = backlog(); now != reported_) upstream_.tell(reported_ = now);
     if (in_step_ && clock_.wall() - *holdings_.standing().synced > sync_noted_every) note_sync();
     send_due();

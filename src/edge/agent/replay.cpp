@@ -4,6 +4,7 @@
 
 #include <keelson/core/backoff.h>
 #include <keelson/core/log.h>
+#include <keelson/core/merge_patch.h>
 
 #include "agent/edits.h"
 #include "agent/endpoints.h"
@@ -18,6 +19,9 @@ constexpr Backoff write_backoff{.initial = std::chrono::seconds(1),
 /// Far longer than a hub's watch lags.
 constexpr Duration recent_for = std::chrono::seconds(30);
 constexpr std::size_t max_recent_writes = 256;
+/// The hub's limits, and over a minute on the way there: a link that is silent for less is kept.
+constexpr Duration doubt_for =
+    longest_request_wait + longest_request_run + std::chrono::seconds(80);
 
 std::string object_path(const ObjectId& id) {
   return path_of(*find_kind(id.resource)->resource, id);
@@ -49,6 +53,34 @@ void Replay::forget_old_writes() {
   });
 }
 
+void Replay::doubt(const ObjectId& id, const std::string& uid, const Json& touched) {
+  if (touched.empty()) return;
+  Doubt& known = doubts_[id];
+  known = {uid, apply_merge_patch(known.uid == uid ? known.touched : Json(), touched),
+           clock_.after(doubt_for)};
+}
+
+void Replay::doubt_backlog() {
+  for (const ObjectId& id : holdings_.with_unsent()) {
+    const Entry& entry = *holdings_.entry(id);
+    doubt(id, entry.uid, entry.unsent.touched);
+  }
+}
+
+void Replay::repeat_doubtful() {
+  std::erase_if(doubts_, [&](const auto& pair) {
+    const auto& [id, known] = pair;
+    // The answer to a write that left earlier would clear the fields again.
+    if (clock_.now() < known.ends || under_way_.contains(id)) return false;
+    const Entry* entry = holdings_.visible(id);
+    if (entry == nullptr || entry->uid != known.uid) return true;
+    Unsent unsent = entry->unsent;
+    unsent.touched =
+        apply_merge_patch(known.touched, unsent.touched.empty() ? Json::object() : unsent.touched);
+    return leave_unsent(id, std::move(unsent)).has_value();
+  });
+}
+
 Result<> Replay::start(const ObjectId& id) {
   const Entry& entry = *holdings_.entry(id);
   Sent sent{.id = id, .uid = entry.uid, .version = entry.version};
@@ -68,6 +100,7 @@ Result<> Replay::start(const ObjectId& id) {
     if (id.resource != csi_nodes) request.path += "/status";
     request.content_type = strategic_patch_type;
     request.body = sent.patch = patch.dump();
+    sent.touched = entry.unsent.touched;
     outcome = &Replay::patched;
   } else {
     request.method = "DELETE";
@@ -86,6 +119,7 @@ void Replay::call(Request request, Sent sent, Outcome outcome) {
   upstream_.call(std::move(request),
                  [this, sent = std::move(sent), outcome](const Response& response) {
                    under_way_.erase(under_way_.find(sent.id));
+                   if (response.status >= 500) doubt(sent.id, sent.uid, sent.touched);
                    const Entry* entry = holdings_.entry(sent.id);
                    if (entry == nullptr || entry->uid != sent.uid || !upstream_.channel()) return;
                    const Result<> taken = (this->*outcome)(sent, *entry, response);

@@ -20,6 +20,11 @@ class Replay {
   /// Starts the writes that are due. It needs a link.
   void send_due();
   void forget_old_writes();
+  /// A patch that got no verdict may yet land, even after a newer one. So once that can't happen
+  /// any more, this puts its fields back into the backlog, to be sent with their latest values.
+  void repeat_doubtful();
+  /// At the start: an earlier process may have been sending any of it.
+  void doubt_backlog();
   /// A new link gives every write a fresh try.
   void forget_failures() { failures_.clear(); }
 
@@ -33,6 +38,12 @@ class Replay {
     std::string uid;
     std::uint64_t version = 0;
     std::string patch;
+    Json touched;  ///< What the patch was made from.
+  };
+  struct Doubt {
+    std::string uid;
+    Json touched;
+    Instant ends;
   };
   struct Failures {
     int count = 0;
@@ -44,6 +55,7 @@ class Replay {
   Result<> start(const ObjectId& id);
   void call(Request request, Sent sent, Outcome outcome);
   void note(const ObjectId& id, const Result<>& result);
+  void doubt(const ObjectId& id, const std::string& uid, const Json& touched);
 
   Result<> created(const Sent& sent, const Entry& entry, const Response& response);
   Result<> patched(const Sent& sent, const Entry& entry, const Response& response);
@@ -56,6 +68,7 @@ class Replay {
   const Clock& clock_;
   std::multiset<ObjectId> under_way_;
   std::map<ObjectId, Failures> failures_;
+  std::map<ObjectId, Doubt> doubts_;
   std::vector<RecentWrite> recent_;
   std::uint64_t refused_ = 0;
 };

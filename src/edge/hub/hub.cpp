@@ -25,7 +25,7 @@ struct Hub::State {
         courier([this](const Id& id) { return watches.get(id); }, instruments, *options.clock),
         autonomy(client, watches, courier, instruments, *options.clock),
         examiner(client, watches, courier, *options.clock),
-        facilities{client.with_timeout(std::chrono::seconds(30)),
+        facilities{client.with_timeout(longest_request_run),
                    *options.clock,
                    instruments,
                    watches,

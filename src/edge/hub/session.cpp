@@ -20,6 +20,7 @@ constexpr Duration least_between_complaints = 1min;
 constexpr Duration cost_of_a_request = 5ms;
 constexpr Duration request_credit = 10s;
 constexpr std::size_t bytes_for_one_cost = 16 << 10;
+constexpr std::size_t max_refusals_unread = 64;
 
 // No kubelet reads `managedFields`. Of its own writes, an agent needs only the version.
 std::string shortened(std::string body, bool version_only) {
@@ -45,6 +46,8 @@ class NodeSession final : public Receiver, public std::enable_shared_from_this<N
       beat(*heartbeat);
     } else if (auto* request = std::get_if<Request>(&message)) {
       const std::uint64_t id = request->id;
+      if (channel_->congested()) return shed(id);
+      shed_in_a_row_ = 0;
       if (const Result<> taken = take(std::move(*request)); !taken) refuse(id, taken.error());
     }
   }
@@ -92,6 +95,16 @@ class NodeSession final : public Receiver, public std::enable_shared_from_this<N
     if (!renewed && !stop.stop_requested()) complain("a Lease wasn't renewed", renewed.error());
   }
 
+  static Error congestion() {
+    return {Code::too_many_requests, "too much waits to be sent to the node"};
+  }
+
+  // Refusals pile up too, so a node that asks on without reading soon gets none.
+  void shed(std::uint64_t id) {
+    if (++shed_in_a_row_ <= max_refusals_unread) return refuse(id, congestion());
+    hub_.instruments.throttled.add();
+  }
+
   // Before it is parsed, which takes time from all other links.
   Result<> charge(const Request& request) {
     const Instant now = hub_.clock.now();
@@ -112,6 +125,11 @@ class NodeSession final : public Receiver, public std::enable_shared_from_this<N
     call->created = {};
     const auto job = [self = shared_from_this(), id, discard_body, call,
                       arrived = hub_.clock.now()](const std::stop_token& stop) {
+      // By now the node may have sent a newer write, which this one must not follow.
+      if (self->hub_.clock.now() - arrived > longest_request_wait) {
+        return self->refuse(id, {Code::unavailable, "the request waited too long in the hub"});
+      }
+      if (self->channel_->congested()) return self->refuse(id, congestion());
       self->forward(id, *call, discard_body, stop);
       self->hub_.instruments.forwarding_seconds.observe(
           std::chrono::duration<double>(self->hub_.clock.now() - arrived).count());
@@ -186,6 +204,7 @@ class NodeSession final : public Receiver, public std::enable_shared_from_this<N
   Audience audience_;
   const std::shared_ptr<Channel> channel_;
   bool greeted_ = false;
+  std::size_t shed_in_a_row_ = 0;
   Instant paid_until_ = Instant::min();
   Instant next_renewal_ = Instant::min();
   std::atomic<Instant> next_complaint_{Instant::min()};

@@ -21,6 +21,10 @@ class Channel {
   /// keeps to a window of unanswered deliveries or requests.
   virtual bool send(const Message& message) = 0;
 
+  /// Whether so much waits to be written, to this peer or to all, that a sender should add nothing
+  /// large that can wait.
+  [[nodiscard]] virtual bool congested() const { return false; }
+
   /// Ends the connection, and tells the peer why.
   virtual void close(Error why) = 0;
 };

@@ -44,7 +44,7 @@ bool Connection::send(const Message& message) {
 bool Connection::queue(const std::string& bytes) {
   std::unique_lock lock(mutex_);
   if (closing_) return false;
-  if (queued_.size() + bytes.size() > max_queued_bytes) {
+  if (unsent_ + bytes.size() > max_queued_bytes) {
     lock.unlock();
     close({Code::limit_exceeded, "the peer doesn't keep up with what is sent to it"});
     return false;
@@ -52,7 +52,18 @@ bool Connection::queue(const std::string& bytes) {
   // Under the lock, since the loop may go once the connection has ended.
   if (queued_.empty()) poller_.post([self = shared_from_this()] { self->pump(); });
   queued_ += bytes;
+  set_unsent(unsent_ + bytes.size());
   return true;
+}
+
+// Under the lock.
+void Connection::set_unsent(std::size_t bytes) {
+  poller_.bytes_unsent += bytes - std::exchange(unsent_, bytes);
+}
+
+bool Connection::congested() const {
+  const std::lock_guard lock(mutex_);
+  return !closing_ && is_congestion(unsent_, poller_.bytes_unsent);
 }
 
 void Connection::close(Error why) {
@@ -76,8 +87,12 @@ void Connection::end(const Error& why) {
   count_traffic();
   poller_.forget(stream_->socket().get());
   stream_.reset();
-  // The channel may be kept for long. Nothing is queued once it is closing.
-  for (std::string* buffer : {&input_, &output_, &queued_}) std::string().swap(*buffer);
+  {
+    // The channel may be kept for long.
+    const std::lock_guard lock(mutex_);
+    for (std::string* buffer : {&input_, &output_, &queued_}) std::string().swap(*buffer);
+    set_unsent(0);
+  }
   if (const auto receiver = std::exchange(receiver_, nullptr)) receiver->closed(why);
   std::exchange(hooks_, {}).ended(why);
 }
@@ -171,6 +186,7 @@ Result<> Connection::flush() {
       std::string().swap(output_);
       output_done_ = 0;
       const std::lock_guard lock(mutex_);
+      set_unsent(queued_.size());
       if (queued_.empty()) return {};
       output_.swap(queued_);
     }

@@ -17,6 +17,11 @@ namespace keelson::edge {
 inline constexpr std::size_t max_message_from_stranger = 4096;
 /// The most that may wait to be written to one peer.
 inline constexpr std::size_t max_queued_bytes = max_message_to_agent + (std::size_t{16} << 20);
+/// When a connection is congested, by what waits for its peer and for all of a loop's. A peer that
+/// keeps up never is, whatever the others do.
+[[nodiscard]] constexpr bool is_congestion(std::size_t own, std::size_t all) {
+  return own > (all > (std::size_t{256} << 20) ? std::size_t{16} << 10 : std::size_t{4} << 20);
+}
 /// Once a hub has taken either from a node within a second, it reads no more until that is over.
 inline constexpr std::size_t max_frames_a_second = 1000;
 inline constexpr std::size_t max_bytes_a_second = max_message_to_hub;
@@ -36,6 +41,7 @@ class Connection final : public Channel, public std::enable_shared_from_this<Con
 
   void start();
   bool send(const Message& message) override;
+  [[nodiscard]] bool congested() const override;
   void close(Error why) override;
   /// `close`, before it returns. Not from its own hooks or Receiver.
   void end(const Error& why);
@@ -47,6 +53,7 @@ class Connection final : public Channel, public std::enable_shared_from_this<Con
  private:
   void at(Instant when, void (Connection::*step)());
   bool queue(const std::string& bytes);
+  void set_unsent(std::size_t bytes);
   void pump();
   Result<> exchange();
   Result<> read();
@@ -81,7 +88,8 @@ class Connection final : public Channel, public std::enable_shared_from_this<Con
   std::size_t bytes_this_second_ = 0;
   bool resting_ = false;
 
-  std::mutex mutex_;  ///< For the rest.
+  mutable std::mutex mutex_;  ///< For the rest.
+  std::size_t unsent_ = 0;    ///< What `queued_` and `output_` hold.
   std::string queued_;
   std::optional<Error> closing_;
 };

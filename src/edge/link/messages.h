@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -70,6 +71,10 @@ struct Delivery {
 struct Ack {
   std::uint64_t sequence = 0;
 };
+
+/// A hub starts a request within this time or never, and then gives the API server the second.
+inline constexpr std::chrono::seconds longest_request_wait{10};
+inline constexpr std::chrono::seconds longest_request_run{30};
 
 /// A call to the Kubernetes API, to be made as the node. Never a watch. Answers come in any order.
 struct Request {

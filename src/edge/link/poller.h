@@ -41,6 +41,7 @@ class Poller {
 
   std::atomic<std::uint64_t> bytes_sent = 0;
   std::atomic<std::uint64_t> bytes_received = 0;
+  std::atomic<std::size_t> bytes_unsent = 0;
 
  private:
   struct Watched {

@@ -49,6 +49,28 @@ TEST_F(Statuses, offline_writes_show_at_once_survive_a_restart_and_go_as_one_pat
   EXPECT_THAT(wire->take<Request>(), IsEmpty());
 }
 
+TEST_F(Statuses, the_latest_state_is_sent_again_once_an_unanswered_write_can_no_longer_land) {
+  const std::vector<std::function<void()>> losses{[&] { cut(); }, [&] { pass(46s); },
+                                                  [&] { restart(); }};
+  sync({pod("web")});
+  for (const auto& lose_the_answer : losses) {
+    patch_status("web", running_at("10.1.0.2"));
+    ASSERT_TRUE(is_ready(json(only_request().body)));
+    lose_the_answer();
+    patch_status("web", running_at("10.1.0.2", "False"));
+    sync();
+    respond(only_request(), 200);
+    pass(100s);
+    EXPECT_THAT(wire->take<Request>(), IsEmpty());
+    pass(20s);
+    const Request again = only_request();
+    EXPECT_EQ(condition_of(json(again.body)["status"]["conditions"], "Ready")["status"], "False");
+    respond(again, 200);
+    pass(1h);
+    EXPECT_THAT(wire->take<Request>(), IsEmpty());
+  }
+}
+
 TEST_F(Statuses, a_write_made_while_one_is_under_way_follows_it) {
   sync({pod("web")});
   patch_status("web", running_at("10.1.0.2"));

@@ -36,6 +36,7 @@ class Visitor {
   ~Visitor() { session_->closed({}); }
 
   [[nodiscard]] RecordingNode::Seen seen() const { return end_->seen(); }
+  void clog(bool clogged) const { end_->clogged = clogged; }
   void say(edge::Message message) const { session_->receive(std::move(message)); }
 
   // Waits for deliveries, and gives all that is new about objects in `ns`.
@@ -301,6 +302,31 @@ TEST_F(HubOnACluster, a_node_that_asks_too_fast_is_refused_until_it_slows_down) 
   EXPECT_EQ(Visitor(hub, "another").ask("TRACE", "/").status, 400);
   clock.advance(1s);
   EXPECT_EQ(visitor.ask("GET", "/version").status, 200);
+}
+
+TEST_F(HubOnACluster, answers_do_not_pile_up_for_a_node_that_does_not_read_them) {
+  const Hub hub = start_hub();
+  Visitor visitor(hub, node);
+  visitor.clog(true);
+  EXPECT_EQ(visitor.ask("GET", "/version").status, 429);
+  for (std::uint64_t id = 100; id < 600; ++id) visitor.say(edge::Request{id, "GET", "/version"});
+  EXPECT_EQ(visitor.seen().responses.size(), 64U);
+  visitor.clog(false);
+  EXPECT_EQ(visitor.ask("GET", "/version").status, 200);
+}
+
+TEST_F(HubOnACluster, a_request_that_has_waited_too_long_is_never_forwarded) {
+  ManualClock clock;
+  FaultProxy proxy(cluster().server());
+  const Hub hub = start_hub({.clock = &clock}, &proxy);
+  const Visitor visitor(hub, node);
+  proxy.stall();
+  // Four run at a time.
+  for (std::uint64_t id = 1; id <= 5; ++id) visitor.say(edge::Request{id, "GET", "/version"});
+  clock.advance(11s);
+  proxy.heal();
+  ASSERT_TRUE(eventually([&] { return visitor.seen().responses.size() == 5; }));
+  EXPECT_THAT(visitor.seen().responses.at(5).body, HasSubstr("waited too long"));
 }
 
 TEST_F(HubOnACluster, the_hub_cannot_act_as_a_node_that_is_not_enrolled) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -58,6 +59,9 @@ class RecordingNode final : public edge::Channel {
     }
     return true;
   }
+
+  [[nodiscard]] bool congested() const override { return clogged; }
+  std::atomic<bool> clogged = false;
 
   void close(Error why) override {
     const std::lock_guard lock(mutex_);

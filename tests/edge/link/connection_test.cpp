@@ -11,6 +11,7 @@
 #include "identity/authority.h"
 #include "link/dialler.h"
 #include "link/listener.h"
+#include "link/poller.h"
 #include "support/eventually.h"
 #include "support/fault_proxy.h"
 #include "support/must.h"
@@ -139,6 +140,13 @@ TEST_F(Link, messages_of_any_size_arrive_whole_and_in_order_both_ways) {
     }
   }
   EXPECT_GT(loop.traffic().sent, 9U << 20);
+  EXPECT_TRUE(eventually([&] { return loop.poller().bytes_unsent == 0; }));
+}
+
+TEST(Congestion, begins_sooner_when_much_waits_for_all_peers_but_spares_one_that_keeps_up) {
+  EXPECT_FALSE(is_congestion(1 << 20, 1 << 20));
+  EXPECT_TRUE(is_congestion(1 << 20, 1 << 30));
+  EXPECT_FALSE(is_congestion(1000, 1 << 30));
 }
 
 TEST_F(Link, a_node_passes_over_a_dead_hub_and_comes_back_after_a_restart) {
@@ -196,9 +204,11 @@ TEST_F(Link, what_waits_for_a_stalled_node_is_bounded_and_holds_up_no_other) {
   const Response large{.body = noise(4 << 20)};
   std::size_t sent = 0;
   for (; sent < max_queued_bytes / 2; sent += large.body.size()) ASSERT_TRUE(hub.send(large));
+  EXPECT_TRUE(hub.log().channels[1]->congested());
+  EXPECT_FALSE(hub.log().channels[0]->congested());
   hub.log().channels[0]->send(Ack{1});
   EXPECT_TRUE(eventually([&] { return agent.received() == 1; }));
-  while (hub.send(large)) ASSERT_LT(sent += large.body.size(), 3 * max_queued_bytes);
+  while (hub.send(large)) ASSERT_LT(sent += large.body.size(), max_queued_bytes * 3 / 2);
   EXPECT_EQ(first_ending(hub).code, Code::limit_exceeded);
   EXPECT_EQ(agent.ended(), 0U);
 }
