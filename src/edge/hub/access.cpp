@@ -10,10 +10,36 @@ namespace {
 constexpr std::string_view signing_requests = "certificatesigningrequests.certificates.k8s.io";
 constexpr std::string_view node_leases = "leases.coordination.k8s.io";
 
+// Those annotations are the administrator's and the hub's. A status patch can reach them too, and
+// so can one that replaces or clears anything around them.
+bool spares_our_annotations(const Json& body) {
+  const auto merges = [](const Json& part) {
+    return part.is_object() && !part.contains("$patch") && !part.contains("$retainKeys");
+  };
+  if (!merges(body)) return false;
+  if (!body.contains("metadata")) return true;
+  const Json& metadata = body["metadata"];
+  if (!merges(metadata)) return false;
+  if (!metadata.contains("annotations")) return true;
+  return merges(metadata["annotations"]) &&
+         std::ranges::none_of(metadata["annotations"].members(), [](const auto& each) {
+           return each.first.find("keelson.dev/") != std::string::npos;
+         });
+}
+
+// It changes neither what the event is about nor who reported it.
+bool only_repeats_an_event(const Json& patch) {
+  return std::ranges::all_of(patch.members(), [](const auto& each) {
+    const std::string& field = each.first;
+    return field == "count" || field == "lastTimestamp" || field == "message" || field == "series";
+  });
+}
+
 class AccessRules {
  public:
-  AccessRules(const Catalog& catalog, const Audience& audience, const ApiCall& call)
-      : catalog_(catalog), audience_(audience), call_(call) {}
+  AccessRules(const Catalog& catalog, const Scope& scope, const Audience& audience,
+              const ApiCall& call)
+      : catalog_(catalog), scope_(scope), audience_(audience), call_(call) {}
 
   [[nodiscard]] bool is_event() const {
     return call_.resource == "events" || call_.resource == "events.events.k8s.io";
@@ -28,13 +54,16 @@ class AccessRules {
     }
     if (call_.key.name.empty()) return method == "DELETE" && selects_its_slices();
     if (call_.subresource == "status") {
-      return method != "DELETE" && is_its_own({Kind::node, Kind::pod, Kind::claim});
+      return may_patch({Kind::node, Kind::pod, Kind::claim});
     }
     if (!call_.subresource.empty()) return false;
     if (call_.resource == node_leases) return is_its_lease(call_.key.name);
     if (method == "GET") return may_read();
     if (method == "DELETE") return is_its_own({Kind::pod, Kind::csi_node});
-    return is_event() ? is_about_its_own() : is_its_own({Kind::node, Kind::csi_node});
+    if (is_event()) {
+      return method == "PATCH" && is_about_its_own() && only_repeats_an_event(call_.object);
+    }
+    return may_patch({Kind::node}) || is_its_own({Kind::csi_node});
   }
 
  private:
@@ -42,6 +71,11 @@ class AccessRules {
     const auto kind = kind_named(call_.resource);
     return kind && std::ranges::find(kinds, *kind) != kinds.end() &&
            catalog_.entitled(audience_, {*kind, call_.key});
+  }
+
+  [[nodiscard]] bool may_patch(std::initializer_list<Kind> kinds) const {
+    return call_.request.method == "PATCH" && is_its_own(kinds) &&
+           spares_our_annotations(call_.object);
   }
 
   [[nodiscard]] bool is_its_lease(std::string_view name) const {
@@ -67,12 +101,15 @@ class AccessRules {
   }
 
   [[nodiscard]] bool may_create() const {
-    const Json& object = call_.created;
+    const Json& object = call_.object;
     const std::string_view name = object["metadata"]["name"].string_or();
     const auto kind = kind_named(call_.resource);
-    if (kind == Kind::node || kind == Kind::csi_node) return name == audience_.node;
+    if (kind == Kind::node || kind == Kind::csi_node) {
+      return name == audience_.node && spares_our_annotations(object);
+    }
     if (kind == Kind::pod) {
-      return object["spec"]["nodeName"].string_or() == audience_.node &&
+      return scope_.covers(call_.key.ns) &&
+             object["spec"]["nodeName"].string_or() == audience_.node &&
              object["metadata"]["annotations"].contains("kubernetes.io/config.mirror");
     }
     if (call_.resource == node_leases) return is_its_lease(name);
@@ -86,7 +123,7 @@ class AccessRules {
   }
 
   [[nodiscard]] bool may_get_token() const {
-    const Json& bound = call_.created["spec"]["boundObjectRef"];
+    const Json& bound = call_.object["spec"]["boundObjectRef"];
     const Catalog::Entry* pod =
         catalog_.find({Kind::pod, {call_.key.ns, std::string(bound["name"].string_or())}});
     if (bound["kind"].string_or() != "Pod" || pod == nullptr || pod->node != audience_.node ||
@@ -99,7 +136,7 @@ class AccessRules {
 
   // The API server lets a node write any event at all.
   [[nodiscard]] bool may_report() const {
-    const Json& event = call_.created;
+    const Json& event = call_.object;
     const bool old_form = call_.resource == "events";
     const Json& host = event[old_form ? "source" : "deprecatedSource"]["host"];
     if (!host.string_or().empty() && host.string_or() != audience_.node) return false;
@@ -109,7 +146,8 @@ class AccessRules {
     for (const Kind kind : {Kind::node, Kind::pod, Kind::claim, Kind::volume}) {
       if (subject["kind"].string_or() != resource_of(kind).kind) continue;
       // An event from a backlog may have outlived its pod.
-      const bool gone = kind == Kind::pod && catalog_.find({kind, key}) == nullptr;
+      const bool gone =
+          kind == Kind::pod && scope_.covers(key.ns) && catalog_.find({kind, key}) == nullptr;
       return gone || catalog_.entitled(audience_, {kind, key});
     }
     return false;
@@ -123,6 +161,7 @@ class AccessRules {
   }
 
   const Catalog& catalog_;
+  const Scope& scope_;
   const Audience& audience_;
   const ApiCall& call_;
 };
@@ -135,8 +174,9 @@ Failure not_for_node(const std::string& node, const ApiCall& call) {
 
 }  // namespace
 
-Result<> check_access(const Catalog& catalog, const Audience& audience, const ApiCall& call) {
-  const AccessRules rules(catalog, audience, call);
+Result<> check_access(const Catalog& catalog, const Scope& scope, const Audience& audience,
+                      const ApiCall& call) {
+  const AccessRules rules(catalog, scope, audience, call);
   if (rules.allowed()) return {};
   const bool unknown_pod =
       call.resource == "pods" && !catalog.entitled(audience, {Kind::pod, call.key});

@@ -17,7 +17,7 @@ constexpr std::string_view call_json = "application/json";
 constexpr std::string_view call_protobuf = "application/vnd.kubernetes.protobuf";
 constexpr std::size_t max_call_target = 2048;
 constexpr std::size_t max_call_body = std::size_t{3} << 20;  // As in the API server.
-// These are decoded, on the thread that all links share.
+
 constexpr std::size_t max_created_body = std::size_t{512} << 10;
 
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
@@ -59,8 +59,8 @@ Result<> read_call_query(std::string_view query, RawRequest& request) {
     const std::string name = net::percent_decode(pair.substr(0, equals));
     if (name == "watch") return fail(Code::invalid, "a hub forwards no watches");
     if (equals < pair.size() &&
-        is_one_of(name, {"dryRun", "fieldManager", "fieldSelector", "fieldValidation", "force", "gracePeriodSeconds",
-                         "propagationPolicy", "resourceVersion"})) {
+        is_one_of(name, {"dryRun", "fieldManager", "fieldSelector", "fieldValidation", "force",
+                         "gracePeriodSeconds", "propagationPolicy", "resourceVersion"})) {
       request.query.emplace_back(name, net::percent_decode(pair.substr(equals + 1)));
     }
   }
@@ -95,20 +95,19 @@ Result<> read_call_body(Request& request, ApiCall& call) {
   if (request.body.empty() && !creates) return {};
   const std::string_view type = trim(split(request.content_type, ';').front());
   if (!is_one_of(type, {call_json, call_protobuf, "application/strategic-merge-patch+json",
-                        "application/merge-patch+json", "application/json-patch+json",
-                        "application/apply-patch+yaml"})) {
+                        "application/merge-patch+json"})) {
     return fail(Code::invalid, "a body can't be of type " + quote(type));
   }
-  if (!creates) {
-    call.request.content_type = type;
+  if (!creates) call.request.content_type = type;
+  if (!creates && request.method != "PATCH") {
     call.request.body = std::move(request.body);
     return {};
   }
   // A parser's message could quote a token.
   auto object = type == call_protobuf ? decode_enveloped(request.body) : Json::parse(request.body);
   if (!object || !object->is_object()) return fail(Code::invalid, "the body is no object");
-  call.created = std::move(*object);
-  call.request.body = call.created.dump();
+  call.object = std::move(*object);
+  call.request.body = call.object.dump();
   return {};
 }
 

@@ -14,7 +14,7 @@ struct ApiCall {
   std::string resource;  ///< As `Resource::name()`. Empty for `/version`.
   Key key;
   std::string subresource;
-  Json created;  ///< The body of a POST, whose names aren't in the path.
+  Json object;  ///< The body of a POST or a PATCH.
   RawRequest request;
 };
 

@@ -54,7 +54,8 @@ bool Courier::attach(const Audience& audience, const std::vector<Holding>& held,
   Line& line = lines_[audience.node];
   line.channel = std::move(channel);
   line.follower = &catalog_.follow(audience, held);
-  line.returning = !held.empty();
+  line.had_pods =
+      std::ranges::any_of(held, [](const Holding& each) { return each.id.resource == "pods"; });
   return open_ && judge(audience.node, line);
 }
 
@@ -78,6 +79,7 @@ void Courier::acknowledge(const std::string& node, std::uint64_t sequence) {
     return sent.sequence <= sequence;
   });
   if (done == 0) return;
+  line.slow = clock_.now() - line.progress > limits_.prompt;
   line.progress = clock_.now();
   give_back(line, bytes);
   count(line);
@@ -89,20 +91,28 @@ void Courier::close_all(const Error& why) {
   for (const auto& [node, line] : lines_) line.channel->close(why);
 }
 
-std::vector<Key> Courier::disputed_pods(const std::string& node) const {
+std::vector<Id> Courier::dispute(const std::string& node, const std::map<Key, std::string>& uids) {
   const std::lock_guard lock(mutex_);
   const auto at = lines_.find(node);
-  if (at == lines_.end()) return {};
-  return {at->second.disputed.begin(), at->second.disputed.end()};
+  if (at == lines_.end() || !at->second.waiting) return {};
+  std::set<Id>& disputed = at->second.disputed;
+  for (const auto& [key, uid] : uids) {
+    const Catalog::Entry* pod = catalog_.find({Kind::pod, key});
+    if (pod == nullptr || pod->uid != uid) disputed.insert({Kind::pod, key});
+  }
+  for (const Key& key : catalog_.pods_on(node)) {
+    if (!uids.contains(key)) disputed.insert({Kind::pod, key});
+  }
+  return {disputed.begin(), disputed.end()};
 }
 
-void Courier::settle(const std::string& node, const Key& pod, Digest truth) {
+void Courier::settle(const std::string& node, const Id& id, Digest truth) {
   const std::lock_guard lock(mutex_);
   const auto at = lines_.find(node);
   if (at == lines_.end()) return;
-  if (catalog_.wanted(at->second.follower->audience, {Kind::pod, pod}) == truth) {
-    at->second.disputed.erase(pod);
-  }
+  const Audience& audience = at->second.follower->audience;
+  const bool moot = id.kind != Kind::pod && !catalog_.entitled(audience, id);
+  if (moot || catalog_.wanted(audience, id) == truth) at->second.disputed.erase(id);
 }
 
 bool Courier::resume(const std::string& node) {
@@ -155,12 +165,10 @@ void Courier::serve(const std::string& node, std::unique_lock<std::mutex>& lock)
   // An acknowledgement gives it another turn.
   if (line.waiting || line.bytes >= limits_.window || line.unacknowledged.size() >= window) return;
 
-  const Room room = crowded ? Room{limits_.small, limits_.small, true}
-                            : Room{limits_.parcel, limits_.transaction, false};
-  Parcel parcel = pack(catalog_, *line.follower, fetch_, room, clock_.now());
+  Parcel parcel = pack(catalog_, *line.follower, fetch_, room_for(line), clock_.now());
   if (parcel.retry != Instant::max()) retries_.emplace(parcel.retry, node);
-  if (parcel.full && crowded) crowded_out_.insert(node);
-  if (parcel.full && !crowded) enqueue(node);
+  if (parcel.passed_over) crowded_out_.insert(node);
+  if (parcel.full) enqueue(node);
   Delivery& delivery = parcel.delivery;
   if (parcel.bytes == 0 && (line.told_in_step || !delivery.in_step)) {
     count(line);
@@ -200,14 +208,23 @@ void Courier::drop_stalled(Instant now) {
 }
 
 bool Courier::judge(const std::string& node, Line& line) {
-  line.waiting = line.returning && !line.follower->owed.empty();
-  if (line.waiting) {
-    for (const auto& [id, digest] : line.follower->owed) {
-      if (id.kind == Kind::pod) line.disputed.insert(id.key);
-    }
+  const Follower& follower = *line.follower;
+  line.waiting = !line.had_pods || !follower.owed.empty();
+  // A node without pods has nothing that could be taken back, so the list of pods is enough.
+  for (const auto& [id, held] : follower.owed) {
+    const bool named = reference_to(id) && catalog_.entitled(follower.audience, id);
+    if (line.had_pods && (named || id.kind == Kind::pod)) line.disputed.insert(id);
   }
   enqueue(node);
   return line.waiting;
+}
+
+Room Courier::room_for(const Line& line) const {
+  if (bytes_ < limits_.all_windows) return {limits_.parcel, limits_.transaction, false};
+  if (bytes_ < limits_.all_windows + limits_.reserve && !line.slow) {
+    return {limits_.parcel, limits_.medium, true};
+  }
+  return {limits_.small, limits_.small, true};
 }
 
 void Courier::enqueue(const std::string& node) {
@@ -230,11 +247,12 @@ void Courier::forget(const std::string& node) {
 }
 
 void Courier::give_back(Line& line, std::size_t bytes) {
+  const bool was_spent = bytes_ >= limits_.all_windows + limits_.reserve;
   line.bytes -= bytes;
   bytes_ -= bytes;
   instruments_.unacknowledged_bytes.set(static_cast<double>(bytes_));
-  // With some slack, or each acknowledgement would send them all to the back of the queue in vain.
-  if (bytes_ > limits_.all_windows / 4 * 3) return;
+  const bool reserve_is_back = was_spent && bytes_ < limits_.all_windows + limits_.reserve;
+  if (bytes_ >= limits_.all_windows && !reserve_is_back) return;
   for (const std::string& node : std::exchange(crowded_out_, {})) enqueue(node);
 }
 

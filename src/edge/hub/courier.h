@@ -29,8 +29,12 @@ struct DeliveryLimits {
   /// No more goes to a node while it has yet to acknowledge this much.
   std::size_t window = std::size_t{1} << 20;
   std::size_t window_deliveries = 32;
-  /// The same for all nodes together. Past it, each may still have one `small` delivery under way.
-  std::size_t all_windows = std::size_t{128} << 20;
+  /// The same for all nodes together. Past it, each may have one delivery under way: a `medium` one
+  /// while the `reserve` lasts, if its last acknowledgement was `prompt`, and else a `small` one.
+  std::size_t all_windows = std::size_t{64} << 20;
+  std::size_t reserve = std::size_t{128} << 20;
+  Duration prompt = std::chrono::seconds(10);
+  std::size_t medium = std::size_t{4} << 20;
   std::size_t small = std::size_t{16} << 10;
   /// For an acknowledgement, on top of a second for each 4 KiB.
   Duration patience = std::chrono::minutes(2);
@@ -53,18 +57,21 @@ class Courier {
   /// already, it gives the ones for which `attach` would now be true.
   std::vector<std::string> open();
 
-  /// True if the node has been in touch with a hub before, and differs from this one. Either may be
-  /// behind, so it gets nothing until `resume`.
+  /// True unless the node holds pods, and just what it should. This hub may be the one that is
+  /// behind, so the node then gets nothing until `resume`.
   bool attach(const Audience& audience, const std::vector<Holding>& held,
               std::shared_ptr<Channel> channel);
   void detach(const std::string& node);
   void acknowledge(const std::string& node, std::uint64_t sequence);
   void close_all(const Error& why);
 
-  /// The pods on which a waiting node and the catalog differ.
-  [[nodiscard]] std::vector<Key> disputed_pods(const std::string& node) const;
+  /// Disputes each pod on which the catalog differs from `uids`, the API server's list for a
+  /// waiting node. Gives all that is in dispute, which includes where the node differs from the
+  /// catalog.
+  [[nodiscard]] std::vector<Id> dispute(const std::string& node,
+                                        const std::map<Key, std::string>& uids);
   /// Ends a dispute, if the catalog agrees with the API server's `truth`.
-  void settle(const std::string& node, const Key& pod, Digest truth);
+  void settle(const std::string& node, const Id& id, Digest truth);
   /// False while a dispute is left.
   bool resume(const std::string& node);
   /// Whether the node has said what it holds, and isn't waiting for `resume`.
@@ -78,12 +85,13 @@ class Courier {
   struct Line {
     std::shared_ptr<Channel> channel;
     Follower* follower = nullptr;
-    std::set<Key> disputed;
+    std::set<Id> disputed;
     std::vector<Sent> unacknowledged;
     std::size_t bytes = 0;  // Of those.
     std::uint64_t sequence = 0;
-    Instant progress;        // Since when it has been at work on the first of them.
-    bool returning = false;  // It held something when it came.
+    Instant progress;       // Since when it has been at work on the first of them.
+    bool had_pods = false;  // When it came.
+    bool slow = false;
     bool waiting = true;
     bool queued = false;
     bool told_in_step = false;  // By the latest delivery.
@@ -96,6 +104,7 @@ class Courier {
 
   // These need the lock.
   bool judge(const std::string& node, Line& line);
+  [[nodiscard]] Room room_for(const Line& line) const;
   void enqueue(const std::string& node);
   void forget(const std::string& node);
   void give_back(Line& line, std::size_t bytes);
@@ -112,7 +121,7 @@ class Courier {
   std::map<std::string, Line> lines_;
   std::deque<std::string> turns_;
   std::set<std::pair<Instant, std::string>> retries_;
-  std::set<std::string> crowded_out_;  // By `all_windows`.
+  std::set<std::string> crowded_out_;  // They need more room than they got.
   std::size_t bytes_ = 0;
   bool open_ = false;
   std::jthread thread_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <thread>
 #include <vector>
@@ -13,8 +14,8 @@
 namespace keelson::edge::hub {
 
 /// A node may come from a replica that knew more than this one does, and taking it back in time
-/// would kill a running pod or revive a deleted one. So before a returning node gets its
-/// difference, this asks the API server about each pod in it, until the catalog says the same.
+/// would kill a running pod, revive a deleted one or bring back an old secret. So before a node
+/// gets its difference, this asks the API server about it, until the catalog says the same.
 class Examiner {
  public:
   Examiner(const Client& client, const Watches& watches, Courier& courier, Clock& clock);
@@ -24,6 +25,11 @@ class Examiner {
 
  private:
   [[nodiscard]] Result<> confirm(const std::string& node, const std::stop_token& stop) const;
+
+  [[nodiscard]] Result<std::map<Key, std::string>> pods_of(const std::string& node,
+                                                           const std::stop_token& stop) const;
+  [[nodiscard]] Result<Digest> truth_about(const std::string& node, const Id& id,
+                                           const std::stop_token& stop) const;
 
   Client client_;
   const Watches& watches_;

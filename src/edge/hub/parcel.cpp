@@ -79,7 +79,8 @@ class Packer {
     } else if (put(group)) {
       return;
     } else {
-      pod_is_late_ = pod_is_late_ || held.has_value();
+      // No withdrawal waits for room, which may take long.
+      pod_is_late_ = pod_is_late_ || (held && !room_.strict);
     }
     for_waiting_pods_.insert(group.begin(), group.end());
   }
@@ -98,7 +99,7 @@ class Packer {
       const std::size_t size = object.bytes().size();
       const bool first = parcel_.bytes == 0 && puts.empty();
       if (parcel_.bytes + bytes + size > room_.most && (room_.strict || !first)) {
-        parcel_.full = true;
+        (room_.strict ? parcel_.passed_over : parcel_.full) = true;
         if (room_.strict || parcel_.bytes > 0) return false;
         break;
       }

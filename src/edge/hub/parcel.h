@@ -20,13 +20,14 @@ struct Room {
   std::size_t usual = 0;  ///< A parcel is closed once it has this many bytes.
   /// A pod and what it needs go together up to this. Past it, the pod follows in a later parcel.
   std::size_t most = 0;
-  bool strict = false;  ///< Whether even a single object must fit in `most`.
+  bool strict = false;  ///< Whether what doesn't fit in `most` is passed over instead.
 };
 
 struct Parcel {
   Delivery delivery;  ///< Without its sequence.
   std::size_t bytes = 0;
   bool full = false;               ///< More could have gone, but for the room.
+  bool passed_over = false;        ///< Something needs more than a strict room.
   Instant retry = Instant::max();  ///< When something that was held back may be ready.
 };
 

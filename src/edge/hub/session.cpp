@@ -122,7 +122,7 @@ class NodeSession final : public Receiver, public std::enable_shared_from_this<N
     const bool discard_body = request.discard_body;
     auto call = std::make_shared<ApiCall>(KEELSON_TRY(parse_call(std::move(request))));
     KEELSON_TRY(allow(*call));
-    call->created = {};
+    call->object = {};
     const auto job = [self = shared_from_this(), id, discard_body, call,
                       arrived = hub_.clock.now()](const std::stop_token& stop) {
       // By now the node may have sent a newer write, which this one must not follow.
@@ -139,15 +139,12 @@ class NodeSession final : public Receiver, public std::enable_shared_from_this<N
   }
 
   Result<> allow(const ApiCall& call) const {
-    if (call.resource == "pods" && !hub_.watches.scope().covers(call.key.ns) &&
-        call.request.method == "POST") {
-      return fail(Code::forbidden, "the namespace " + call.key.ns + " isn't in --namespaces");
-    }
     // An agent drops what is refused, and here the catalog may be the one that is behind.
     const bool current = hub_.courier.is_current(audience_.node);
     Result<> allowed;
-    hub_.courier.read(
-        [&](const Catalog& catalog) { allowed = check_access(catalog, audience_, call); });
+    hub_.courier.read([&](const Catalog& catalog) {
+      allowed = check_access(catalog, hub_.watches.scope(), audience_, call);
+    });
     if (allowed || current) return allowed;
     return fail(Code::unavailable, "the node and the hub aren't in step yet");
   }

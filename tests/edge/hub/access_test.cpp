@@ -34,7 +34,7 @@ struct Access : testing::Test {
                           .body = line.substr(end)};
     if (request.path.starts_with('~')) request.path.replace(0, 1, "/api/v1/namespaces/shop");
     const Result<> allowed = parse_call(request).and_then(
-        [&](const ApiCall& call) { return check_access(catalog, {"a"}, call); });
+        [&](const ApiCall& call) { return check_access(catalog, scope, {"a"}, call); });
     return allowed ? 200 : refusal(1, allowed.error()).status;
   }
 
@@ -55,6 +55,7 @@ struct Access : testing::Test {
   }
 
   Catalog catalog;
+  Scope scope;
   const std::string leases = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
   const std::string signing = "/apis/certificates.k8s.io/v1/certificatesigningrequests";
 };
@@ -113,6 +114,36 @@ TEST_F(Access, a_node_writes_nothing_of_another_and_gains_nothing) {
   expect(404, {"PATCH ~/pods/vault/status {}", "DELETE ~/pods/vault", "PATCH ~/events/vault.1 {}"});
 }
 
+TEST_F(Access, a_node_forges_no_event_about_another) {
+  expect(200, {R"(PATCH ~/events/web.1 {"count":2,"lastTimestamp":null,"message":"again"})"});
+  expect(404,
+         {"PUT ~/events/web.1 {}", R"(PATCH ~/events/web.1 {"involvedObject":{"name":"vault"}})",
+          R"(PATCH ~/events/web.1 {"source":{"host":"b"}})",
+          R"(PATCH ~/events/web.1 {"$patch":"replace"})"});
+  scope.namespaces = {"elsewhere"};
+  expect(403, {event("Pod", "unseen", "a")});
+}
+
+TEST_F(Access, a_node_cannot_set_its_own_autonomy) {
+  for (const std::string path :
+       {"/api/v1/nodes/a", "/api/v1/nodes/a/status", "~/pods/web/status"}) {
+    const std::string patch = "PATCH " + path + " ";
+    expect(200, {patch + R"({"metadata":{"uid":"1","annotations":{"csi":"x"}}})"});
+    expect(403, {patch + R"({"metadata":{"annotations":{"keelson.dev/autonomy":"forever"}}})",
+                 patch + R"({"metadata":{"annotations":{"keelson.dev\/own-toleration":null}}})",
+                 patch + R"({"metadata":{"annotations":null}})",
+                 patch + R"({"metadata":{"annotations":{"$patch":"replace"}}})",
+                 patch + R"({"metadata":{"$retainKeys":["name"]}})", patch + R"({"metadata":null})",
+                 patch + R"({"$patch":"replace"})", "PUT " + path + " {}"});
+  }
+  expect(403,
+         {R"(POST /api/v1/nodes {"metadata":{"name":"a","annotations":{"keelson.dev/x":""}}})"});
+  for (const char* type : {"application/json-patch+json", "application/apply-patch+yaml"}) {
+    EXPECT_FALSE(parse_call(
+        {.method = "PATCH", .path = "/api/v1/nodes/a", .content_type = type, .body = "{}"}));
+  }
+}
+
 TEST_F(Access, a_path_that_could_be_read_in_two_ways_is_refused) {
   expect(400,
          {"GET ~/secrets/mine/../theirs", "GET ~/secrets/mine%2f..%2ftheirs", "GET ~/secrets//mine",
@@ -127,7 +158,7 @@ TEST_F(Access, a_node_deletes_the_resource_slices_of_no_other) {
   const auto allowed = [&](const std::string& query) {
     const ApiCall call = must(parse_call(
         {.method = "DELETE", .path = "/apis/resource.k8s.io/v1/resourceslices", .query = query}));
-    return check_access(catalog, {"a"}, call).has_value();
+    return check_access(catalog, scope, {"a"}, call).has_value();
   };
   EXPECT_TRUE(allowed("fieldSelector=spec.nodeName%3Da"));
   EXPECT_TRUE(allowed("fieldSelector=spec.driver%3Dgpu%2Cspec.nodeName%3Da"));
@@ -160,11 +191,11 @@ TEST(ApiCall, a_protobuf_body_is_read_and_a_cut_one_refused) {
                         .path = "/api/v1/nodes",
                         .content_type = "application/vnd.kubernetes.protobuf",
                         .body = body};
-  EXPECT_EQ(must(parse_call(request)).created["metadata"]["name"], "a");
+  EXPECT_EQ(must(parse_call(request)).object["metadata"]["name"], "a");
   for (std::size_t size = 0; size < body.size(); ++size) {
     request.body = body.substr(0, size);
     const auto call = parse_call(request);
-    EXPECT_TRUE(!call || call->created["metadata"]["name"].is_null()) << size;
+    EXPECT_TRUE(!call || call->object["metadata"]["name"].is_null()) << size;
   }
 }
 

@@ -111,6 +111,22 @@ TEST_F(Delivering, a_pod_too_large_for_one_transaction_follows_what_it_needs) {
   EXPECT_EQ(sent(a, {100, 2400, false}), "+configmaps shop/z +pods shop/web");
 }
 
+TEST_F(Delivering, what_has_no_room_holds_up_no_small_change_and_no_withdrawal) {
+  put(config_map("shop", "big", "1"));
+  put(config_map("shop", "small", "1"));
+  put(secret("shop", "key"));
+  put(pod("shop", "old", "a", {.secrets = {"key"}}));
+  put(pod("shop", "web", "a", {.config_maps = {"big", "small"}}));
+  next(a);
+  put(config_map("shop", "big", std::string(5000, '.')));
+  put(config_map("shop", "small", "2"));
+  remove({Kind::pod, {"shop", "old"}});
+  const Parcel parcel = next(a, {1000, 1000, true});
+  EXPECT_EQ(text_of(parcel.delivery), "+configmaps shop/small -pods shop/old -secrets shop/key");
+  EXPECT_TRUE(parcel.passed_over);
+  EXPECT_EQ(sent(a), "+configmaps shop/big");
+}
+
 TEST_F(Delivering, only_services_that_enter_an_environment_are_sent) {
   put(service("default", "kubernetes", "10.0.0.1"));
   put(service("shop", "cart", "10.0.0.2"));
@@ -275,6 +291,7 @@ struct Pacing : testing::Test {
   std::shared_ptr<RecordingNode> attach(const std::string& node) {
     auto channel = std::make_shared<RecordingNode>();
     courier.attach({node}, {}, channel);
+    courier.resume(node);
     return channel;
   }
   // Nodes are served in turn, so once a newcomer has its answer, the others have had their chance.
@@ -295,7 +312,12 @@ struct Pacing : testing::Test {
                   },
                   {},
                   clock,
-                  {.parcel = 1, .window_deliveries = 3, .all_windows = 10'000, .small = 1000}};
+                  {.parcel = 1,
+                   .window_deliveries = 3,
+                   .all_windows = 10'000,
+                   .reserve = 20'000,
+                   .medium = 16'000,
+                   .small = 1000}};
 };
 
 TEST_F(Pacing, deliveries_are_pipelined_up_to_a_window) {
@@ -308,16 +330,17 @@ TEST_F(Pacing, deliveries_are_pipelined_up_to_a_window) {
   EXPECT_TRUE(node->seen().deliveries[4].in_step);
 }
 
-TEST_F(Pacing, nodes_that_stall_hold_bounded_memory_and_delay_no_small_delivery) {
+TEST_F(Pacing, nodes_that_stall_leave_a_reserve_for_others_and_hold_bounded_memory) {
   add_pods("stalled", 3, 20'000);
+  add_pods("prompt", 1, 15'000);
   add_pods("large", 1, 5000);
   add_pods("small", 1, 0);
-  const auto stalled = attach("stalled");
-  EXPECT_EQ(settled_count(stalled), 1U);
-  const auto large = attach("large");
+  EXPECT_EQ(settled_count(attach("stalled")), 1U);
+  EXPECT_EQ(settled_count(attach("prompt")), 1U);
+  const auto large = attach("large");  // Now the reserve is spent too.
   EXPECT_EQ(settled_count(attach("small")), 1U);
   EXPECT_EQ(settled_count(large), 0U);
-  courier.detach("stalled");
+  courier.acknowledge("prompt", 1);
   EXPECT_EQ(settled_count(large), 1U);
 }
 

@@ -19,7 +19,10 @@ using namespace std::chrono_literals;
 
 Hub start_hub(HubOptions options = {}, const FaultProxy* proxy = nullptr) {
   Config config = must(Config::load({.kubeconfig = hub_kubeconfig()}));
-  if (proxy != nullptr) config.server = proxy->url();
+  if (proxy != nullptr) {
+    config.server = proxy->url();
+    config.http.idle_timeout = 50ms;  // So that `stall_open` catches only the watches.
+  }
   options.forwarders = 4;
   Hub hub(must(Client::create(config)), options);
   must(hub.open());
@@ -178,6 +181,35 @@ TEST_F(HubOnACluster, a_replica_that_is_behind_takes_no_node_back_in_time) {
   EXPECT_TRUE(consistently([&] { return after.seen().deliveries.empty(); }, 500ms));
   proxy.heal();
   EXPECT_EQ(after.news(ns()), "");
+}
+
+TEST_F(HubOnACluster, a_replica_that_is_behind_gives_no_old_secret_and_no_wiped_node_old_pods) {
+  const std::string wiped = "wiped-" + node;
+  create(secret(ns(), "key"));
+  create(pod(ns(), "web", node, {{"made-later"}, {"key"}}));
+  FaultProxy proxy(cluster().server());
+  const Hub behind = start_hub({}, &proxy);
+  const Hub ahead = start_hub();
+  proxy.stall_open();
+  patch("Secret", "key", R"({"stringData": {"key": "rotated"}})");
+  create(config_map(ns(), "made-later", "1"));
+  create(pod(ns(), "running", wiped));
+  Holdings held;
+  ASSERT_TRUE(eventually([&] {
+    Visitor visitor(ahead, node);
+    visitor.news(ns());
+    held = visitor.seen().held;
+    return held.contains({"configmaps", ns(), "made-later"}) &&
+           visitor.holding("secrets", ns(), "key")["data"]["key"] == "cm90YXRlZA==";
+  }));
+
+  Visitor returning(behind, node, held);
+  Visitor empty(behind, wiped);
+  EXPECT_TRUE(consistently(
+      [&] { return returning.seen().deliveries.empty() && empty.seen().deliveries.empty(); }));
+  proxy.heal();
+  EXPECT_EQ(returning.news(ns()), "");
+  EXPECT_EQ(empty.news(ns()), "+pods running");
 }
 
 TEST_F(HubOnACluster, a_node_that_comes_before_the_hub_has_read_all_waits_and_keeps_what_it_has) {
