@@ -61,6 +61,7 @@ if(KEELSON_BUILD_ROLLOUT OR KEELSON_BUILD_PROGRAMS)
 endif()
 
 if(KEELSON_BUILD_PROGRAMS)
+  add_subdirectory(src/edge)
   add_subdirectory(src/cli)
   add_subdirectory(examples)
   # What scripts/build makes: the programs declared so far, less the schema's own tools.
@@ -86,6 +87,7 @@ if(KEELSON_BUILD_TESTS)
       add_subdirectory(tests/${folder})
     endforeach()
     add_subdirectory(bench)
+    add_subdirectory(tests/edge)
   endif()
 endif()
 

@@ -14,6 +14,7 @@ int main(int argc, char** argv) {
                             sync_command(),
                             query_command(),
                             serve_command(),
+                            edge_command(),
                             get_command(),
                             describe_command(),
                             create_command(),
