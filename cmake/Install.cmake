@@ -20,6 +20,11 @@ set_target_properties(keelson-generate PROPERTIES EXPORT_NAME generate)
 install(TARGETS keelson_library keelson-generate EXPORT keelsonTargets)
 install(EXPORT keelsonTargets NAMESPACE keelson:: DESTINATION ${package_folder})
 
+if(TARGET keelson_scheduler)
+  keelson_install_layer(scheduler keelsonSchedulerTargets)
+  install(EXPORT keelsonSchedulerTargets NAMESPACE keelson:: DESTINATION ${package_folder})
+endif()
+
 if(TARGET keelson_sync)
   keelson_install_layer(sync keelsonSyncTargets)
   install(EXPORT keelsonSyncTargets NAMESPACE keelson:: DESTINATION ${package_folder})

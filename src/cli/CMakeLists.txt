@@ -35,6 +35,7 @@ keelson_library(cli
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(keelson_cli PRIVATE KEELSON_VERSION="${PROJECT_VERSION}")
 
+include(scheduler.cmake)
 include(sync.cmake)
 include(serve.cmake)
 

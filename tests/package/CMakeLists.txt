@@ -9,6 +9,8 @@ keelson_schedule_tests(installed_with_gcc installed_with_clang fetched_without_l
 add_custom_target(tests_package)
 add_dependencies(tests_package keelson_rollout keelson_sandbox keelson_sync keelson_runtime keelson-generate)
 
+add_dependencies(tests_package keelson_scheduler)
+
 # Never built: it gives the linter these files' flags.
 add_library(keelson_consumer OBJECT EXCLUDE_FROM_ALL
   consumer/greeter_test.cpp consumer/rollout_controller.cpp)

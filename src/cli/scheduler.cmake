@@ -1,0 +1,1 @@
+target_link_libraries(keelson_cli PUBLIC keelson::scheduler)

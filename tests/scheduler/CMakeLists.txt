@@ -1,0 +1,3 @@
+foreach(part IN ITEMS compose model)
+  add_subdirectory(${part})
+endforeach()
