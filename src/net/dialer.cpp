@@ -57,7 +57,7 @@ Dialer::Dialer(EventLoop& loop, const HttpClientOptions& options, Route route, D
       done_(std::move(done)),
       deadline_(now() + options.connect_timeout),
       timer_(loop) {
-  if (is_ip_address(first_hop().host)) {
+  if (!route_.unix_socket.empty() || is_ip_address(first_hop().host)) {
     addresses_ = {first_hop().host};
     try_next_address({});
     return;
@@ -75,7 +75,8 @@ void Dialer::try_next_address(const std::string& last_error) {
   if (addresses_.empty()) return give_up(last_error);
   // One address that swallows packets must leave time for the others.
   const auto share = (deadline_ - now()) / std::min<std::int64_t>(std::ssize(addresses_), 4);
-  auto socket = Socket::connect(addresses_.back(), first_hop().port);
+  auto socket = route_.unix_socket.empty() ? Socket::connect(addresses_.back(), first_hop().port)
+                                           : Socket::connect_unix(route_.unix_socket);
   addresses_.pop_back();
   if (!socket) return try_next_address(socket.error().message);
   socket_ = *std::move(socket);
@@ -204,8 +205,9 @@ bool Dialer::settled(const Io& io, const Task& again) {
 
 void Dialer::give_up(const std::string& why) {
   const std::string through = route_.proxy ? " through " + route_.proxy->origin() : "";
-  finish(fail(Code::unavailable,
-              "can't connect to " + route_.origin.authority() + through + ": " + why));
+  const std::string where =
+      route_.unix_socket.empty() ? route_.origin.authority() : printable(route_.unix_socket);
+  finish(fail(Code::unavailable, "can't connect to " + where + through + ": " + why));
 }
 
 void Dialer::finish(Result<Socket> result) {

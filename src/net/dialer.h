@@ -15,6 +15,7 @@ struct Route {
   std::optional<Url> proxy;
   TlsContext tls;
   std::string server_name;
+  std::string unix_socket;  ///< If set, the origin listens there.
 
   /// Whether requests are handed to the proxy, and not sent through a tunnel.
   [[nodiscard]] bool forwarded() const {

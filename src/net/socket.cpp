@@ -11,6 +11,7 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <keelson/core/text.h>
@@ -91,6 +92,18 @@ Result<Socket> Socket::connect(const std::string& ip, std::uint16_t port) {
   if (made.descriptor_ < 0) return socket_failure();
   set_socket_option(made.descriptor_, IPPROTO_TCP, TCP_NODELAY, 1);
   if (::connect(made.descriptor_, &address.any, sizeof address) != 0 && errno != EINPROGRESS) {
+    return socket_failure();
+  }
+  return made;
+}
+
+Result<Socket> Socket::connect_unix(const std::string& path) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  if (path.size() >= sizeof address.sun_path) return socket_failure(ENAMETOOLONG);
+  path.copy(address.sun_path, path.size());
+  Socket made(socket(AF_UNIX, SOCK_STREAM | socket_flags, 0));
+  if (made.descriptor_ < 0 ||
+      ::connect(made.descriptor_, reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
     return socket_failure();
   }
   return made;

@@ -38,6 +38,7 @@ class Socket {
 
   /// Starts to connect. Once it is writable, `connect_result` tells how that went.
   static Result<Socket> connect(const std::string& ip, std::uint16_t port);
+  static Result<Socket> connect_unix(const std::string& path);
   [[nodiscard]] Result<> connect_result() const;
 
   static Result<Socket> listen(const std::string& ip, std::uint16_t port);

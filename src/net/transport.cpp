@@ -42,7 +42,12 @@ Result<Pool*> Transport::pool_for(const Call& call) {
   if (const auto found = pools_.find(key); found != pools_.end()) return &found->second;
 
   Route route{.origin = call.url, .server_name = server_name_};
-  route.proxy = KEELSON_TRY(options_.proxy.choose(call.url));
+  if (constexpr std::string_view local = "unix://"; options_.proxy.url.starts_with(local)) {
+    route.unix_socket = options_.proxy.url.substr(local.size());
+    if (route.unix_socket.empty()) return fail(Code::invalid, "unix:// needs a socket's path");
+  } else {
+    route.proxy = KEELSON_TRY(options_.proxy.choose(call.url));
+  }
   if (!tls_ && (call.url.scheme == "https" || (route.proxy && route.proxy->scheme == "https"))) {
     tls_ = KEELSON_TRY(client_tls_context({}, {}, {}, true));
   }
