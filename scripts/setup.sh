@@ -20,6 +20,7 @@ node_packages=(containerd containernetworking-plugins iproute2 iptables runc)
 sync_test_packages=(chromium postgresql)
 # Debian starts these as it installs them. Keelson only ever runs copies of its own.
 unwanted_services=(containerd postgresql)
+unwanted_services+=(docker)
 
 # src/sandbox/programs.cpp asks for the same versions, and looks in the same folders.
 oldest_etcd=3.4.16
@@ -50,6 +51,8 @@ has_service() { [[ -e /etc/init.d/$1 ]] || systemctl cat "$1.service" &>/dev/nul
 turn_off_service() {
   say "Turning off the service $1, which came with its package and isn't needed."
   if [[ -d /run/systemd/system ]]; then
+    # Its socket would start it again.
+    ! systemctl cat "$1.socket" &>/dev/null || "${@:2}" systemctl disable --now "$1.socket"
     "${@:2}" systemctl disable --now "$1.service"
   else
     "${@:2}" update-rc.d "$1" disable && "${@:2}" service "$1" stop
@@ -100,6 +103,8 @@ usable() {
     etcd) oldest=$oldest_etcd ;;
     coredns) oldest=$oldest_coredns ;;
     kubectl) ask=(version --client) ;;
+    nomad) oldest=1.10.0 ;;
+    docker-compose) oldest=2.29.0 ;;
   esac
   answer=$(ETCD_UNSUPPORTED_ARCH=arm64 "$1" "${ask[@]}" 2>/dev/null) &&
     [[ $answer =~ [0-9]+\.[0-9]+\.[0-9]+ ]] &&
@@ -147,6 +152,12 @@ install_kubernetes() {
 install_real_node() {
   install_packages "${node_packages[@]}"
   install_programs "$node_dir" 'kubernetes-node=1.34 coredns=1.8.4' kubelet kube-proxy coredns
+}
+
+# tests/scheduler/backends looks in the same folder.
+install_backends() {
+  install_packages "${node_packages[@]}" docker.io
+  install_programs "$cache_dir/keelson/backends" 'nomad=1.11 docker-compose=5' nomad docker-compose
 }
 
 # configure [OPTION=VALUE...] runs CMake, unless the build folder is already set up that way.
@@ -206,6 +217,9 @@ run_tests() {
     only=(--label-regex "^$1\$")
   fi
   install_kubernetes
+  if ((EUID == 0)) && [[ -d $build_dir/tests/scheduler ]]; then
+    case ${1:-all} in all | scheduler) install_backends ;; esac
+  fi
   # Only these have tests on a real node, and only root can run those.
   if ((EUID == 0)) && [[ -d $build_dir/tests/sandbox ]]; then
     case ${1:-all} in all | rollout | sandbox) install_real_node ;; esac
