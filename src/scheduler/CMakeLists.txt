@@ -1,5 +1,25 @@
 keelson_library(scheduler
-  SOURCES kinds.cpp
+  SOURCES
+    adapter.cpp
+    backend.cpp
+    codec.cpp
+    containers.cpp
+    filter.cpp
+    kinds.cpp
+    leftovers.cpp
+    merge.cpp
+    object_fields.cpp
+    objects.cpp
+    pod_fields.cpp
+    readiness.cpp
+    reading.cpp
+    registry.cpp
+    scheduler.cpp
+    snapshots.cpp
+    validation.cpp
+    version.cpp
+    watcher.cpp
+    writing.cpp
   PUBLIC keelson::core
   PRIVATE keelson::client)
 target_include_directories(keelson_scheduler PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

@@ -120,7 +120,7 @@ class Adapter {
   [[nodiscard]] virtual bool speaks_kubernetes() const { return false; }
 };
 
-/// Connects to nothing yet. `settings.logger` is set.
+/// Connects to nothing yet.
 using AdapterFactory = std::function<Result<std::unique_ptr<Adapter>>(const Settings& settings)>;
 
 /// Adds to the process's registry, which starts with `k8s`, `k3s`, `nomad` and `docker_compose`. A
@@ -137,7 +137,7 @@ using AdapterFactory = std::function<Result<std::unique_ptr<Adapter>>(const Sett
 [[nodiscard]] Result<> check_extra(const Settings& settings,
                                    std::initializer_list<std::string_view> known);
 
-/// Sends a record to `logger`.
+/// Sends a record to `logger` or, if that is empty, to the process's log.
 void write_log(const Logger& logger, log::Level level, std::string_view message,
                log::Fields fields = {});
 

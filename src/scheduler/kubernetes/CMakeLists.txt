@@ -1,0 +1,1 @@
+target_sources(keelson_scheduler PRIVATE kubernetes.cpp settings.cpp)
