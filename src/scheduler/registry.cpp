@@ -13,6 +13,7 @@ namespace {
 struct Registry {
   std::mutex mutex;
   std::map<std::string, AdapterFactory, std::less<>> factories{
+      {"docker_compose", open_compose},
       {"k3s", open_k3s},
       {"k8s", open_kubernetes},
   };

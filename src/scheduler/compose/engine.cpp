@@ -108,6 +108,12 @@ Result<> Engine::keep_tunnel(const Call& call) {
 
 Failure Engine::unreachable(Error error) {
   if (error.code != Code::unavailable) return fail(std::move(error));
+  // Over a socket the URL's host means nothing.
+  constexpr std::string_view stand_in = "docker:80";
+  if (const std::size_t at = error.message.find(stand_in);
+      at != std::string::npos && !endpoint_.unix_socket.empty()) {
+    error.message.replace(at, stand_in.size(), printable(endpoint_.server));
+  }
   if (error.message.ends_with("permission denied")) {
     error.code = Code::forbidden;
     error.message += "; join the group that owns the socket, usually `docker`";

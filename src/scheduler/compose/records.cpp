@@ -70,8 +70,7 @@ Result<> store_record(Engine& engine, Kind kind, const Record& record,
       latest->serial == record.serial) {
     return {};
   }
-  return fail(record.serial == 1 ? Code::already_exists : Code::conflict,
-              "someone else has written it meanwhile; read it again");
+  return fail(Code::conflict, "someone else has written it meanwhile; read it again");
 }
 
 Result<> remove_volumes(Engine& engine, const std::vector<std::string>& names, const Call& call) {

@@ -58,9 +58,22 @@ Result<> roll_dependents(const Site& site, const std::vector<Dependent>& depende
   return {};
 }
 
-void warn_of_remapped_ports(const Json& service, const Logger& logger) {
+void warn_of_remapped_ports(const Site& site, const Json& service, const Logger& logger) {
+  const auto same_for_all = [&](const Json& port) {
+    const Service wanted = from_manifest<Service>(service).value_or(Service());
+    const IntOrString target = IntOrString::from_json(port["targetPort"]).value_or(0);
+    std::set<std::int32_t> numbers;
+    for (const auto& [identity, group] : site.inventory.pods) {
+      const Result<Pod> pod = source_of(group, nullptr);
+      if (pod && selects(wanted.selector, pod->metadata.labels)) {
+        numbers.insert(port_number(pod->spec, target).value_or(0));
+      }
+    }
+    return numbers.size() == 1 && port["port"] == *numbers.begin();
+  };
   for (const Json& port : service["spec"]["ports"].items()) {
-    if (port["port"] == port["targetPort"]) continue;
+    // A name may well stand for the same number.
+    if (port["port"] == port["targetPort"] || same_for_all(port)) continue;
     write_log(logger, log::Level::warn,
               "on Docker a Service answers on its targetPort, not its port",
               {{"service", key_of(service).text()},
@@ -163,6 +176,22 @@ class ObjectWriter {
   bool differs_;
 };
 
+// The next serial number follows the site's record, so that must be the one that was read.
+Result<> check_record_is_current(const Site& site, const Submission& submission) {
+  const Key key = key_of(submission.manifest);
+  const Record* record = site.inventory.records.find(submission.kind, key);
+  if (record == nullptr) return {};
+  Json stored = record->manifest;
+  Json read = submission.current;
+  read.erase("status");
+  for (Json* each : {&stored, &read}) {
+    (*each)["metadata"].erase("resourceVersion");
+    if (all_foreign(site.inventory.pods_of(submission.kind, key))) each->erase("spec");
+  }
+  if (stored == read) return {};
+  return fail(Code::conflict, "someone else has written it meanwhile; read it again");
+}
+
 // What a list left out of a manifest isn't meant to be removed.
 Result<Json> wanted_of(const Site& site, const Submission& submission) {
   const Kind kind = submission.kind;
@@ -196,6 +225,7 @@ Result<Written> write_object(Engine& engine, const Node& node, const Logger& log
     return fail(Code::not_found,
                 "there is no project " + quote(project) + "; create the namespace");
   }
+  KEELSON_TRY(check_record_is_current(site, submission));
   Json wanted = KEELSON_TRY(wanted_of(site, submission));
   if (wanted.dump().size() > most_manifest_bytes) {
     return fail(Code::limit_exceeded, "the manifest is larger than 2 MiB");
@@ -203,7 +233,7 @@ Result<Written> write_object(Engine& engine, const Node& node, const Logger& log
   const bool differs =
       submission.current.is_null() || wanted != KEELSON_TRY(canonical(kind, submission.current));
   if (kind == Kind::service && differs && !submission.dry_run)
-    warn_of_remapped_ports(wanted, logger);
+    warn_of_remapped_ports(site, wanted, logger);
 
   ObjectWriter writer(site, submission, std::move(wanted), differs);
   if (kind == Kind::ns) return writer.project();
