@@ -20,8 +20,7 @@ keelson_library(scheduler
     version.cpp
     watcher.cpp
     writing.cpp
-  PUBLIC keelson::core
-  PRIVATE keelson::client)
+  PUBLIC keelson::client)
 target_include_directories(keelson_scheduler PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
 foreach(part IN ITEMS compose kubernetes nomad)

@@ -101,6 +101,7 @@ void carry(Codec& at, std::vector<T>& values) {
 
 template <class T>
 void carry(Codec& at, std::optional<T>& value) {
+  if (at.writing()) at.json() = Json::object();  // That it is there counts, even if it is empty.
   carry(at, at.writing() ? *value : value.emplace());
 }
 

@@ -122,7 +122,6 @@ void carry(Codec& at, Service& service) {
 }
 
 void carry(Codec& at, ContainerStatus::State& state) {
-  if (at.writing()) at.json() = Json::object();
   at("reason", state.reason);
   at("message", state.message);
   at("exitCode", state.exit_code);

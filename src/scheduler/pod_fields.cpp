@@ -101,7 +101,6 @@ void carry(Codec& at, ConfigVolume& volume) {
 }
 
 void carry(Codec& at, EmptyDirVolume& volume) {
-  if (at.writing()) at.json() = Json::object();
   at("medium", volume.medium);
   at.bytes("sizeLimit", volume.size_limit_bytes);
 }

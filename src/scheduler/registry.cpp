@@ -16,6 +16,7 @@ struct Registry {
       {"docker_compose", open_compose},
       {"k3s", open_k3s},
       {"k8s", open_kubernetes},
+      {"nomad", open_nomad},
   };
 };
 

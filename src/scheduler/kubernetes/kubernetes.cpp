@@ -5,10 +5,10 @@
 #include <keelson/client/field_selector.h>
 #include <keelson/client/logs.h>
 #include <keelson/core/text.h>
+#include <keelson/scheduler/kubernetes.h>
 #include <keelson/scheduler/manifest.h>
 
 #include "builtin.h"
-#include "settings.h"
 
 namespace keelson::scheduler::kubernetes {
 namespace {
@@ -254,11 +254,11 @@ Result<std::unique_ptr<Adapter>> adapter_for(Result<keelson::Config> config) {
 namespace keelson::scheduler {
 
 Result<std::unique_ptr<Adapter>> open_kubernetes(const Settings& settings) {
-  return kubernetes::adapter_for(kubernetes::resolve_kubernetes(settings));
+  return kubernetes::adapter_for(resolve_kubernetes(settings));
 }
 
 Result<std::unique_ptr<Adapter>> open_k3s(const Settings& settings) {
-  return kubernetes::adapter_for(kubernetes::resolve_k3s(settings));
+  return kubernetes::adapter_for(resolve_k3s(settings));
 }
 
 }  // namespace keelson::scheduler

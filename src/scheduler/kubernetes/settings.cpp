@@ -1,12 +1,11 @@
-#include "settings.h"
-
 #include <cstdlib>
 
 #include <keelson/scheduler/adapter.h>
+#include <keelson/scheduler/kubernetes.h>
 
 #include "server_url.h"
 
-namespace keelson::scheduler::kubernetes {
+namespace keelson::scheduler {
 namespace {
 
 std::string extra_of(const Settings& settings, std::string_view name) {
@@ -81,4 +80,4 @@ Result<keelson::Config> resolve_k3s(const Settings& settings, const std::string&
   return config;
 }
 
-}  // namespace keelson::scheduler::kubernetes
+}  // namespace keelson::scheduler

@@ -5,7 +5,8 @@
 #include <keelson/client/config.h>
 #include <keelson/scheduler/options.h>
 
-namespace keelson::scheduler::kubernetes {
+/// What the `k8s` and `k3s` adapters connect with, for those who need a `Client` beside them.
+namespace keelson::scheduler {
 
 inline constexpr const char* k3s_kubeconfig = "/etc/rancher/k3s/k3s.yaml";
 
@@ -15,4 +16,4 @@ inline constexpr const char* k3s_kubeconfig = "/etc/rancher/k3s/k3s.yaml";
 [[nodiscard]] Result<keelson::Config> resolve_k3s(const Settings& settings,
                                                   const std::string& own_file = k3s_kubeconfig);
 
-}  // namespace keelson::scheduler::kubernetes
+}  // namespace keelson::scheduler
