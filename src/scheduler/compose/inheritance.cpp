@@ -62,6 +62,9 @@ class Merger {
       // Others may have added to what the model no longer has.
       if (is_shared(key) && !whole) {
         live[key] = objects(live.get(key), value, {}, false);
+      } else if (Json left = sets(live.get(key), value, {});
+                 is_set(key) && !whole && !left.empty()) {
+        live[key] = std::move(left);
       } else {
         live.erase(key);
       }
@@ -73,7 +76,7 @@ class Merger {
       if (!whole && value.is_object() && key != "Healthcheck" && key != "RestartPolicy") {
         member = objects(member.is_object() ? member : Json::object(), before[key], value,
                          key == "Labels");
-      } else if (!whole && (key == "Aliases" || key.find('/') != std::string::npos)) {
+      } else if (!whole && is_set(key)) {
         member = sets(member, before[key], value);
       } else {
         member = value;
@@ -85,6 +88,11 @@ class Merger {
  private:
   static bool is_shared(std::string_view key) {
     return key == "ExposedPorts" || key == "PortBindings";
+  }
+
+  // Names, or the bindings of a port such as `80/tcp`.
+  static bool is_set(std::string_view key) {
+    return key == "Aliases" || key.find('/') != std::string_view::npos;
   }
 
   static Json sets(const Json& live, const Json& before, Json after) {

@@ -112,8 +112,8 @@ Result<Json> render_process(const ContainerPlan& plan, const Identity& identity,
        {"User", user},
        {"Tty", container.tty},
        {"OpenStdin", container.open_stdin},
-       {"StopTimeout", pod.spec.termination_grace.value_or(std::chrono::seconds(30)).count()},
-       {"Healthcheck", KEELSON_TRY(render_health_check(container, pod.spec, variables, where))}});
+       {"StopTimeout", pod.spec.termination_grace.value_or(std::chrono::seconds(30)).count()}});
+  KEELSON_TRY(render_health_check(body, container, pod.spec, variables, where));
   for (const auto& [name, value] : variables) {
     body["Env"].push_back(std::string(name).append("=").append(value));
   }

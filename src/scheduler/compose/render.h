@@ -62,9 +62,9 @@ struct Whereabouts {
 [[nodiscard]] Result<> render_mounts(PodPlan& plan, const Identity& identity, const PodSpec& spec,
                                      const Whereabouts& where, const Surroundings& around);
 
-/// In health.cpp. Null without a readiness probe.
-[[nodiscard]] Result<Json> render_health_check(const Container& container, const PodSpec& spec,
-                                               const StringMap& variables,
-                                               const Whereabouts& where);
+/// In health.cpp. One check serves for all of the container's probes.
+[[nodiscard]] Result<> render_health_check(Json& body, const Container& container,
+                                           const PodSpec& spec, const StringMap& variables,
+                                           const Whereabouts& where);
 
 }  // namespace keelson::scheduler::compose

@@ -145,10 +145,15 @@ Result<> Rollout::survey() {
   const Record* record =
       site_->inventory.records.find(identity_.kind, {identity_.project, identity_.owner});
   if (record != nullptr) heritage_ = kept_ = record->heritage;
-  if (!pods_.empty()) {
+  // One of ours that never started may have been left before it joined its networks.
+  std::vector<const PodGroup*> whole = pods_;
+  std::erase_if(whole, [](const PodGroup* pod) {
+    return !pod->foreign && pod->first()["State"] == "created";
+  });
+  if (!whole.empty()) {
     heritage_ =
-        KEELSON_TRY(heritage_of(site_->engine, newest_of(pods_), site_->around, site_->call));
-    if (newest_of(pods_).of_compose()) kept_ = heritage_;
+        KEELSON_TRY(heritage_of(site_->engine, newest_of(whole), site_->around, site_->call));
+    if (newest_of(whole).of_compose()) kept_ = heritage_;
   }
   if (all_foreign(pods_)) KEELSON_TRY(survey_foreign());
   KEELSON_TRY(set_pace(KEELSON_TRY(render(1))));

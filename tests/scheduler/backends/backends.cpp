@@ -231,6 +231,10 @@ std::string Backends::nomad(std::vector<std::string> arguments, std::string inpu
 
 sandbox::RealNode Backends::network() const { return state_->host->node(); }
 
+std::string Backends::fetch(const std::string& address) const {
+  return output_of_tool(state_->host->inside({"busybox", "wget", "-qO-", "http://" + address}));
+}
+
 const std::string& Backends::folder() const { return state_->folder->path(); }
 
 Backends& backends() {

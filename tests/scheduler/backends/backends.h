@@ -40,6 +40,8 @@ class Backends {
 
   /// For `run` and `start`, which reach containers and published ports.
   [[nodiscard]] sandbox::RealNode network() const;
+  /// The page at `ADDRESS:PORT` within that network.
+  [[nodiscard]] std::string fetch(const std::string& address) const;
   /// A folder for the caller's files, which goes with this object.
   [[nodiscard]] const std::string& folder() const;
 

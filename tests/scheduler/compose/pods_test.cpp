@@ -76,6 +76,31 @@ TEST_F(ComposePods, containers_start_in_turn_and_share_volumes_and_a_network) {
   EXPECT_EQ(test::backends().docker({"volume", "ls", "-qf", "name=" + project}), "");
 }
 
+TEST_F(ComposePods, a_container_is_restarted_only_once_it_has_started_and_then_fails_to_live) {
+  create_project();
+  apply(pod("app", R"(containers: [{name: app, image: IMAGE,
+      startupProbe: {exec: {command: [test, -e, /started]}, periodSeconds: 1, failureThreshold: 99},
+      livenessProbe: {exec: {command: [test, -e, "/it's $alive"]}, periodSeconds: 1,
+                      timeoutSeconds: 9, failureThreshold: 2}}])"));
+  const auto status = [&] { return must(docker().pods().get("app")).status.containers.at(0); };
+  const auto await_checks = [&] {
+    const auto ticks = [&] {
+      return std::stoi(shell("app-1", "cat /dev/shm/.keelson-probes || echo 0"));
+    };
+    const int wanted = ticks() + 4;
+    return eventually([&] { return status().restart_count > 0 || ticks() >= wanted; });
+  };
+  EXPECT_TRUE(await_checks());
+  EXPECT_FALSE(status().ready);
+  shell("app-1", R"(touch "/it's \$alive" /started)");
+  EXPECT_TRUE(await_checks());
+  EXPECT_TRUE(status().ready);
+  EXPECT_EQ(status().restart_count, 0);
+
+  shell("app-1", "rm /it*");
+  EXPECT_TRUE(eventually([&] { return status().restart_count > 0; }));
+}
+
 TEST_F(ComposePods, a_failed_init_container_is_reported_and_keeps_its_log) {
   create_project();
   EXPECT_THAT(error_text(try_apply(pod("stuck", R"(containers: [{name: app, image: IMAGE}],

@@ -47,7 +47,8 @@ TEST(ComposeRender, what_docker_lacks_is_refused_by_its_field) {
            {scratch,
             "volumeMounts: [{name: v, mountPath: /a}, {name: v, mountPath: /b, subPath: x}]",
             "volumeMounts[1].subPath"},
-           {"", "livenessProbe: {tcpSocket: {port: 1}}", "containers[0].livenessProbe"},
+           {"", "readinessProbe: {tcpSocket: {port: 1}, successThreshold: 2}",
+            "containers[0].readinessProbe"},
            {"", "envFrom: [{secretRef: {name: s}}]", "secretRef"},
            {"", "env: [{name: A, valueFrom: {fieldRef: {fieldPath: status.podIP}}}]", "podIP"},
            {"", "resources: {limits: {example.com/gpu: 1}}", "example.com/gpu"}}) {

@@ -37,11 +37,7 @@ TEST_F(ComposeWorkloads, compose_sees_what_keelson_made_and_takes_it_down) {
   EXPECT_THAT(compose({"logs"}), testing::ContainsRegex("web-2 +\\| serving"));
   EXPECT_THAT(test::backends().compose({"ls"}), HasSubstr(project));
   const std::string published(trim(compose({"port", "web", "80"})));
-  must(test::backends().network().run([&]() -> Result<> {
-    EXPECT_EQ(KEELSON_TRY(run_process({"busybox", {"wget", "-Yoff", "-qO-", published}})).out,
-              "hello");
-    return {};
-  }));
+  EXPECT_EQ(test::backends().fetch(published), "hello");
 
   const std::string ids = containers("ID");
   EXPECT_EQ(apply(site("hello", 2)), "unchanged unchanged unchanged");
