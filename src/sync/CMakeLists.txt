@@ -7,7 +7,7 @@ keelson_library(sync
   PRIVATE fmt::fmt simdjson::simdjson PkgConfig::keelson_pq PkgConfig::keelson_sqlite)
 target_include_directories(keelson_sync PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
-foreach(part IN ITEMS bcs derived engine store)
+foreach(part IN ITEMS backends bcs derived engine store)
   add_subdirectory(${part})
 endforeach()
 if(KEELSON_BUILD_PROGRAMS)

@@ -26,6 +26,17 @@ Json envelope(const Resource& resource, const Key& key, Json record) {
   return object;
 }
 
+Json export_envelope(const Resource& resource, const Json& service, Json record) {
+  const Json& metadata = service["metadata"];
+  const Key key{std::string(metadata["namespace"].string_or()),
+                std::string(metadata["name"].string_or())};
+  Json object = envelope(resource, key, std::move(record));
+  for (const char* field : {"labels", "creationTimestamp"}) {
+    if (metadata.contains(field)) object["metadata"][field] = metadata[field];
+  }
+  return object;
+}
+
 Json ip_envelope(const Resource& resource, const std::string& cluster, Json record) {
   return envelope(resource, {.name = resource.kind + "-" + cluster}, std::move(record));
 }

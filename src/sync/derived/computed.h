@@ -14,6 +14,8 @@ namespace keelson::sync::derived {
 
 /// The object that holds a record.
 [[nodiscard]] Json envelope(const Resource& resource, const Key& key, Json record);
+/// The same for the record of a Service, whose labels and age it takes.
+[[nodiscard]] Json export_envelope(const Resource& resource, const Json& service, Json record);
 /// The same for the one IP record of its kind that a cluster has.
 [[nodiscard]] Json ip_envelope(const Resource& resource, const std::string& cluster, Json record);
 

@@ -92,11 +92,7 @@ class ExportServiceSource final : public ComputedSource {
       const auto slices = KEELSON_TRY(as_json(in.slices.by_index(in.slices_by_service, key)));
       const auto routes = KEELSON_TRY(as_json(in.ingresses.by_index(in.ingresses_by_service, key)));
       auto record = export_service(cluster_, whole, slices, routes);
-      if (!record) continue;
-      Json& object = objects.emplace_back(envelope(resource, service.key(), *std::move(record)));
-      for (const char* field : {"labels", "creationTimestamp"}) {
-        if (whole["metadata"].contains(field)) object["metadata"][field] = whole["metadata"][field];
-      }
+      if (record) objects.push_back(export_envelope(resource, whole, *std::move(record)));
     }
     return objects;
   }
