@@ -9,6 +9,7 @@
 #include <keelson/core/quantity.h>
 #include <keelson/core/text.h>
 #include <keelson/net/http_server.h>
+#include <keelson/sync/backends.h>
 #include <keelson/sync/bcs.h>
 #include <keelson/sync/derived.h>
 #include <keelson/sync/kubernetes.h>
@@ -24,6 +25,7 @@ constexpr int most_sync_writers = 64;
 struct SyncFlags {
   std::string url = default_store_url;
   std::vector<std::string> clusters;
+  BackendFlags backend;
   sync::KubernetesOptions kubernetes;
   std::vector<std::string> derive;
   std::vector<std::string> service_ranges;
@@ -70,8 +72,20 @@ Result<sync::MirrorOptions> mirror_options(const SyncFlags& flags) {
 Result<std::vector<std::shared_ptr<sync::Source>>> sources_of(const NamedCluster& cluster,
                                                               const SyncFlags& flags,
                                                               const std::string& ns) {
-  const Client client = KEELSON_TRY(Client::create(cluster.config));
+  sync::KubernetesOptions options = flags.kubernetes;
+  options.ns = ns;
   std::vector<std::shared_ptr<sync::Source>> sources;
+  if (cluster.backend) {
+    if (flags.derives("ip-pools") || !flags.ip_service.empty()) {
+      log::warn("only Kubernetes has IP pools", {{"cluster", cluster.id}});
+    }
+    if (flags.derives("export-services")) {
+      sources.push_back(sync::export_service_source(*cluster.backend, cluster.id, ns));
+    }
+    sources.push_back(sync::backend_source(*cluster.backend, std::move(options)));
+    return sources;
+  }
+  const Client client = KEELSON_TRY(Client::create(cluster.config));
   if (flags.derives("export-services")) {
     sources.push_back(sync::export_service_source(client, cluster.id, ns));
   }
@@ -81,8 +95,6 @@ Result<std::vector<std::shared_ptr<sync::Source>>> sources_of(const NamedCluster
     sources.push_back(
         KEELSON_TRY(sync::ip_pool_source(client, cluster.id, {flags.service_ranges})));
   }
-  sync::KubernetesOptions options = flags.kubernetes;
-  options.ns = ns;
   sources.push_back(sync::kubernetes_source(client, std::move(options)));
   return sources;
 }
@@ -138,11 +150,12 @@ Result<OpenedStore> await_store(const SyncFlags& flags, const std::stop_token& s
 
 Result<> run_sync(const Context& context, const SyncFlags& flags) {
   sync::MirrorOptions options = KEELSON_TRY(mirror_options(flags));
-  if (!context.config.ns.empty() && !is_dns_label(context.config.ns)) {
+  if (!context.config.ns.empty() && !is_dns_label(context.config.ns) &&
+      flags.backend.is_kubernetes()) {
     return usage_error(quote(context.config.ns) + " is not the name of a namespace");
   }
   std::vector<std::pair<std::string, std::vector<std::shared_ptr<sync::Source>>>> clusters;
-  const auto named = KEELSON_TRY(named_clusters(flags.clusters, context.config));
+  const auto named = KEELSON_TRY(named_clusters(flags.clusters, context.config, flags.backend));
   for (const NamedCluster& cluster : named) {
     auto sources = KEELSON_TRY(sources_of(cluster, flags, context.config.ns));
     clusters.emplace_back(cluster.id, std::move(sources));
@@ -182,23 +195,26 @@ Result<> run_sync(const Context& context, const SyncFlags& flags) {
 Subcommand sync_command() {
   auto flags = std::make_shared<SyncFlags>();
   sync::MirrorOptions& mirror = flags->mirror;
-  return {
+  Subcommand command{
       .name = "sync",
       .summary = "Mirror clusters into a database, with history",
       .details =
           "  keelson sync --once\n"
           "  keelson sync --to postgres://db/mirror --cluster eu=prod-eu --cluster us=prod-us\n"
+          "  keelson sync --cluster eu=prod-eu --cluster site=nomad: --cluster "
+          "dev=docker_compose:\n"
           "  keelson sync --resources default,*.example.com --exclude events\n\n"
           "It mirrors every namespace, or only the one given with -n. A second process for\n"
           "the same cluster and store stands by.",
       .flags = {{"--to", "sqlite:FILE, postgres://... or bcs+http://HOST[?env=mesos]", &flags->url},
-                {"--cluster", "ID, ID=CONTEXT or ID=./KUBECONFIG; repeat it for more clusters",
+                {"--cluster",
+                 "ID, ID=CONTEXT, ID=./KUBECONFIG or ID=BACKEND:[SERVER]; repeat it for more",
                  &flags->clusters},
                 {"--resources", "Kinds as kubectl names them, *.GROUP, all or default",
                  &flags->kubernetes.resources},
                 {"--exclude", "Kinds to leave out", &flags->kubernetes.excluded},
                 {"--once", "Copy and exit", &mirror.once},
-                {"--secret-values", "Store the values of Secrets instead of redacting them",
+                {"--secret-values", "Store the values of Secrets and Nomad variables, unredacted",
                  &flags->kubernetes.secret_values},
                 {"--derive", "Records to compute", &flags->derive, {"export-services", "ip-pools"}},
                 {"--service-cidr", "Service ranges for ip-pools, if the cluster has no ServiceCIDR",
@@ -219,6 +235,8 @@ Subcommand sync_command() {
       .subcommands = {sync_status_command(flags->url), sync_recheck_command(flags->url),
                       sync_remove_command(flags->url)},
       .run = [flags](const Context& context) { return run_sync(context, *flags); }};
+  flags->backend.declare(command);
+  return command;
 }
 
 }  // namespace keelson::cli

@@ -1,22 +1,25 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include <keelson/sync/mirror.h>
 
-#include "command.h"
+#include "backend_flags.h"
 
 namespace keelson::cli {
 
 struct NamedCluster {
   std::string id;
   Config config;
+  std::optional<scheduler::Scheduler> backend;  ///< In place of `config`, if it isn't Kubernetes.
 };
 
 /// What the values of `--cluster` mean. Without any, it is the current context.
 [[nodiscard]] Result<std::vector<NamedCluster>> named_clusters(
-    const std::vector<std::string>& values, const ConfigOverrides& overrides);
+    const std::vector<std::string>& values, const ConfigOverrides& overrides,
+    const BackendFlags& flags);
 
 /// Shows a copy on stderr until `done` fires: in place on a terminal, else a line for each kind.
 void show_copy(const Terminal& err, const sync::Mirror& mirror, const std::stop_token& done);

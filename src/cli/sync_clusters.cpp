@@ -2,6 +2,7 @@
 
 #include <keelson/core/names.h>
 #include <keelson/core/text.h>
+#include <keelson/scheduler/adapter.h>
 
 #include "sync.h"
 
@@ -15,16 +16,28 @@ bool is_cluster_id(std::string_view id) {
   return is_dns_label(plain);
 }
 
+Result<NamedCluster> open_cluster(const std::string& id, const ConfigOverrides& overrides,
+                                  const BackendFlags& flags) {
+  if (flags.is_kubernetes()) return NamedCluster{id, KEELSON_TRY(flags.config(overrides))};
+  return NamedCluster{id, {}, KEELSON_TRY(flags.open(overrides))};
+}
+
 }  // namespace
 
 Result<std::vector<NamedCluster>> named_clusters(const std::vector<std::string>& values,
-                                                 const ConfigOverrides& overrides) {
+                                                 const ConfigOverrides& overrides,
+                                                 const BackendFlags& flags) {
   std::vector<NamedCluster> clusters;
   if (values.empty()) {
-    Config config = KEELSON_TRY(Config::load(overrides));
-    const std::string name = config.context.empty() ? "default" : config.context;
-    clusters.push_back({is_cluster_id(name) ? name : dns_label(name), std::move(config)});
+    NamedCluster& only =
+        clusters.emplace_back(KEELSON_TRY(open_cluster(flags.name, overrides, flags)));
+    if (only.backend) return clusters;
+    const std::string name = only.config.context.empty() ? "default" : only.config.context;
+    only.id = is_cluster_id(name) ? name : dns_label(name);
     return clusters;
+  }
+  if (values.size() > 1 && flags.has_credentials()) {
+    return usage_error("flags with credentials are for one cluster; run a process for each");
   }
   if (values.size() > 1 && !(overrides.context.empty() && overrides.server.empty())) {
     return usage_error("--context and --server name one cluster; use --cluster ID=CONTEXT");
@@ -44,14 +57,20 @@ Result<std::vector<NamedCluster>> named_clusters(const std::vector<std::string>&
       return usage_error("--cluster " + value + " lacks its context or kubeconfig file");
     }
     ConfigOverrides own = overrides;
-    if (where.starts_with('/') || where.starts_with('.')) {
+    BackendFlags backend = flags;
+    const std::string prefix = where.substr(0, where.find(':'));
+    if (prefix != where && std::ranges::count(scheduler::adapter_names(), prefix) > 0) {
+      backend.name = prefix;
+      if (where != prefix + ":") own.server = where.substr(prefix.size() + 1);
+      if (!backend.is_kubernetes()) own.kubeconfig.clear();
+    } else if (where.starts_with('/') || where.starts_with('.')) {
       own.kubeconfig = where;
     } else if (!where.empty() || values.size() > 1) {
       own.context = where.empty() ? id : where;
     }
-    auto config = Config::load(own);
-    if (!config) return fail(config.error().during("cluster " + id));
-    clusters.push_back({id, *std::move(config)});
+    auto cluster = open_cluster(id, own, backend);
+    if (!cluster) return fail(cluster.error().during("cluster " + id));
+    clusters.push_back(*std::move(cluster));
   }
   return clusters;
 }

@@ -1,3 +1,3 @@
-foreach(part IN ITEMS backends compose model)
+foreach(part IN ITEMS backends commands compose model)
   add_subdirectory(${part})
 endforeach()

@@ -50,10 +50,12 @@ Result<> check_extent(const Selection& selection, bool all) {
   return {};
 }
 
-Result<> collect_doomed(const Kubernetes& cluster, const Result<Scope>& scope,
+Result<> collect_doomed(const Backend& cluster, const Result<Scope>& scope,
                         std::vector<Doomed>& doomed) {
   if (!scope) return fail(scope.error());
-  if (!scope->name.empty()) {
+  // One that is there now may go with its workload, which is then no error.
+  const bool part = cluster.services_are_parts() && scope->resource.kind == "Service";
+  if (!scope->name.empty() && !part) {
     doomed.push_back({*scope});
     return {};
   }
@@ -72,7 +74,7 @@ std::string deletion_line(const Scope& scope, const DeleteFlags& flags) {
          dry_run_suffix(dry_run_of(flags.dry_run)) + "\n";
 }
 
-void wait_for_all(const Kubernetes& cluster, const std::vector<Removed>& removed, Duration timeout,
+void wait_for_all(const Backend& cluster, const std::vector<Removed>& removed, Duration timeout,
                   Failures& failures) {
   const Clock& clock = Clock::system();
   const Instant deadline = clock.after(timeout > Duration::zero() ? timeout : Duration::max());
@@ -89,9 +91,10 @@ void wait_for_all(const Kubernetes& cluster, const std::vector<Removed>& removed
 
 Result<> run_delete(const Context& context, const DeleteFlags& flags) {
   DeleteOptions options = KEELSON_TRY(delete_options(flags));
-  const Selection selection = KEELSON_TRY(flags.which.selection());
+  const Selection selection = KEELSON_TRY(flags.which.selection(context));
   KEELSON_TRY(check_extent(selection, flags.all));
-  const Kubernetes cluster = KEELSON_TRY(connect(context));
+  const auto backend = KEELSON_TRY(connect(context, flags.which.backend));
+  const Backend& cluster = *backend;
   const auto scopes = KEELSON_TRY(cluster.resolve(selection));
 
   Failures failures(context);
@@ -105,6 +108,13 @@ Result<> run_delete(const Context& context, const DeleteFlags& flags) {
   }
   if (doomed.empty() && !failures.any() && !flags.ignore_not_found)
     say_none_found(context, "resources", {});
+  if (cluster.services_are_parts()) {
+    // Else a workload would be restarted without its Service or Config, only to be deleted.
+    std::ranges::stable_sort(doomed, {}, [](const Doomed& each) {
+      const std::string& kind = each.scope.resource.kind;
+      return std::pair(kind == "ConfigMap", kind == "Service");
+    });
+  }
   // Objects go before the CRDs and namespaces that would take them along.
   std::ranges::stable_partition(doomed, [](const Doomed& each) {
     const std::string resource = each.scope.resource.name();
@@ -120,6 +130,10 @@ Result<> run_delete(const Context& context, const DeleteFlags& flags) {
       KEELSON_TRY(write_checked(context.out, deletion_line(scope, flags)));
       removed.push_back(*std::move(result));
       continue;
+    }
+    if (failed_with(result, Code::not_found) && !uid.empty() && cluster.services_are_parts() &&
+        scope.resource.kind == "Service") {
+      KEELSON_TRY(write_checked(context.out, deletion_line(scope, flags)));
     }
     const bool went_meanwhile =
         !uid.empty() && (failed_with(result, Code::not_found) ||

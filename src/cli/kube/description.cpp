@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <keelson/core/quantity.h>
 #include <keelson/core/text.h>
 #include <keelson/core/yaml.h>
 
@@ -130,7 +131,40 @@ std::string events_section(const Result<std::vector<Item>>& events, Time now) {
   return section("Events", format_table(std::move(rows)));
 }
 
+std::string with_share(const std::string& text, std::int64_t amount,
+                       std::optional<std::int64_t> whole) {
+  if (whole.value_or(0) <= 0) return text;
+  const double percent = 100 * static_cast<double>(amount) / static_cast<double>(*whole);
+  return text + " (" + std::to_string(static_cast<std::int64_t>(std::min(percent, 1e9))) + "%)";
+}
+
+std::vector<std::string> usage_row(const Key& pod, const scheduler::Usage& usage,
+                                   const scheduler::Resources& whole) {
+  std::vector<std::string> row{pod.ns, pod.name};
+  for (const std::int64_t millis : {usage.cpu_request_millis, usage.cpu_limit_millis}) {
+    row.push_back(with_share(Quantity::from_millis(millis).text(), millis, whole.cpu_millis));
+  }
+  for (const std::int64_t bytes : {usage.memory_request_bytes, usage.memory_limit_bytes}) {
+    constexpr std::int64_t mebibyte = 1 << 20;
+    const std::string text = bytes != 0 && bytes % mebibyte == 0
+                                 ? std::to_string(bytes / mebibyte) + "Mi"
+                                 : Quantity::from_units(bytes).text();
+    row.push_back(with_share(text, bytes, whole.memory_bytes));
+  }
+  return row;
+}
+
 }  // namespace
+
+std::string format_node_usage(const Result<scheduler::NodeDetail>& detail) {
+  if (!detail) return "Pods: <unknown> (" + printable(detail.error().message) + ")\n";
+  const scheduler::Resources& whole = detail->node.status.allocatable;
+  TextRows rows{
+      {"NAMESPACE", "NAME", "CPU REQUESTS", "CPU LIMITS", "MEMORY REQUESTS", "MEMORY LIMITS"}};
+  for (const auto& [pod, usage] : detail->pods) rows.push_back(usage_row(pod, usage, whole));
+  rows.push_back(usage_row({"Total", ""}, detail->total, whole));
+  return section("Pods", format_table(std::move(rows)));
+}
 
 std::string format_description(const Item& item, const Result<std::vector<Item>>& events,
                                Time now) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <keelson/core/time.h>
+#include <keelson/scheduler/model.h>
 
 #include "model.h"
 
@@ -13,5 +14,8 @@ namespace keelson::cli {
 /// sizes of a Secret's values.
 [[nodiscard]] std::string format_description(const Item& item,
                                              const Result<std::vector<Item>>& events, Time now);
+
+/// What each pod on a node asks for, and the totals.
+[[nodiscard]] std::string format_node_usage(const Result<scheduler::NodeDetail>& detail);
 
 }  // namespace keelson::cli

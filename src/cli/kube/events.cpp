@@ -19,20 +19,23 @@ struct EventsFlags {
   std::vector<std::string> types;
   PrintOptions print;
   bool watch = false;
+  BackendFlags backend;
 };
 
 Result<> run_events(const Context& context, const EventsFlags& flags) {
   Selection selection{.all_namespaces = flags.print.show_namespace};
   if (!flags.about.empty()) {
     if (flags.about.find('/') == std::string::npos) return usage_error("--for takes KIND/NAME");
-    selection.references = KEELSON_TRY(parse_references({flags.about}));
+    selection.references =
+        KEELSON_TRY(parse_references({flags.about}, !flags.backend.is_kubernetes()));
   }
   for (const std::string& type : flags.types) {
     if (to_lower(type) != "normal" && to_lower(type) != "warning") {
       return usage_error("--types takes Normal and Warning, not " + quote(type));
     }
   }
-  const Kubernetes cluster = KEELSON_TRY(connect(context));
+  const auto backend = KEELSON_TRY(connect(context, flags.backend));
+  const Backend& cluster = *backend;
   const Scope scope = KEELSON_TRY(cluster.events_scope(selection));
 
   PrintOptions options = flags.print;
@@ -72,18 +75,19 @@ Result<> run_events(const Context& context, const EventsFlags& flags) {
 Subcommand events_command() {
   auto flags = std::make_shared<EventsFlags>();
   PrintOptions& print = flags->print;
-  return {.name = "events",
-          .summary = "List or watch events, oldest first",
-          .flags = {{"--for", "Only those about KIND/NAME", &flags->about},
-                    {"--types", "Only these types: Normal, Warning", &flags->types},
-                    {"-A,--all-namespaces", "In every namespace", &print.show_namespace},
-                    {"-w,--watch", "Then show new ones, until interrupted", &flags->watch},
-                    {"-o,--output",
-                     "The format",
-                     &print.format,
-                     {"table", "wide", "json", "yaml", "name"}},
-                    {"--no-headers", "Leave out the headings", &print.no_headers}},
-          .run = [flags](const Context& context) { return run_events(context, *flags); }};
+  Subcommand command{
+      .name = "events",
+      .summary = "List or watch events, oldest first",
+      .flags =
+          {{"--for", "Only those about KIND/NAME", &flags->about},
+           {"--types", "Only these types: Normal, Warning", &flags->types},
+           {"-A,--all-namespaces", "In every namespace", &print.show_namespace},
+           {"-w,--watch", "Then show new ones, until interrupted", &flags->watch},
+           {"-o,--output", "The format", &print.format, {"table", "wide", "json", "yaml", "name"}},
+           {"--no-headers", "Leave out the headings", &print.no_headers}},
+      .run = [flags](const Context& context) { return run_events(context, *flags); }};
+  flags->backend.declare(command);
+  return command;
 }
 
 }  // namespace keelson::cli

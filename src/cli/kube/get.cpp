@@ -22,7 +22,7 @@ struct GetFlags {
   bool ignore_not_found = false;
 };
 
-void read_each(const Kubernetes& cluster, const Scopes& scopes, Form form, bool ignore_not_found,
+void read_each(const Backend& cluster, const Scopes& scopes, Form form, bool ignore_not_found,
                const EachItem& each, Failures& failures) {
   for (const Result<Scope>& scope : scopes) {
     const Result<> read = scope ? cluster.read(*scope, form, each) : fail(scope.error());
@@ -39,8 +39,8 @@ std::string namespace_of(const Scopes& scopes) {
   return {};
 }
 
-Result<> watch_scope(const Kubernetes& cluster, const Scope& scope, Form form,
-                     const GetFlags& flags, Printer& printer) {
+Result<> watch_scope(const Backend& cluster, const Scope& scope, Form form, const GetFlags& flags,
+                     Printer& printer) {
   if (!scope.name.empty() && !flags.ignore_not_found) {
     KEELSON_TRY(cluster.read(scope, form, [](const Item&) { return Result<>(); }));
   }
@@ -58,8 +58,9 @@ Result<> watch_scope(const Kubernetes& cluster, const Scope& scope, Form form,
 Result<> run_get(const Context& context, const GetFlags& flags) {
   const bool watch = flags.watch || flags.watch_only;
   if (flags.print.show_changes && !watch) return usage_error("--output-watch-events needs --watch");
-  const Selection selection = KEELSON_TRY(flags.which.selection());
-  const Kubernetes cluster = KEELSON_TRY(connect(context));
+  const Selection selection = KEELSON_TRY(flags.which.selection(context));
+  const auto backend = KEELSON_TRY(connect(context, flags.which.backend));
+  const Backend& cluster = *backend;
   const Scopes scopes = KEELSON_TRY(cluster.resolve(selection));
 
   PrintOptions options = flags.print;
@@ -89,8 +90,9 @@ Result<> run_get(const Context& context, const GetFlags& flags) {
 }
 
 Result<> run_describe(const Context& context, const SelectionFlags& which) {
-  const Selection selection = KEELSON_TRY(which.selection());
-  const Kubernetes cluster = KEELSON_TRY(connect(context));
+  const Selection selection = KEELSON_TRY(which.selection(context));
+  const auto backend = KEELSON_TRY(connect(context, which.backend));
+  const Backend& cluster = *backend;
   const Scopes scopes = KEELSON_TRY(cluster.resolve(selection));
   Failures failures(context);
   bool any = false;
@@ -98,8 +100,10 @@ Result<> run_describe(const Context& context, const SelectionFlags& which) {
     const auto events = cluster.events_about(item);
     if (failed_with(events, Code::cancelled)) return fail(events.error());
     const std::string gap = std::exchange(any, true) ? "\n\n" : "";
+    const std::string usage =
+        item.resource.name() == "nodes" ? format_node_usage(cluster.node_detail(item)) : "";
     return write_checked(context.out,
-                         gap + format_description(item, events, Clock::system().wall()));
+                         gap + format_description(item, events, Clock::system().wall()) + usage);
   };
   read_each(cluster, scopes, Form::object, false, each, failures);
   if (!any && !failures.any()) say_none_found(context, "resources", namespace_of(scopes));

@@ -38,13 +38,10 @@ const Resource* nearest_kind(const Discovery& discovery, std::string_view typed)
 
 }  // namespace
 
-Result<Kubernetes> Kubernetes::connect(const ConfigOverrides& overrides,
-                                       std::function<void(std::string_view)> warn,
-                                       std::stop_token stop) {
-  Config config = KEELSON_TRY(Config::load(overrides));
+Result<std::unique_ptr<Backend>> Kubernetes::connect(Config config, bool ns_given,
+                                                     std::stop_token stop) {
   config.protobuf = false;  // A field that this build doesn't know must be shown too.
   config.field_manager = "keelson";
-  config.on_warning = std::move(warn);
   Client client = KEELSON_TRY(Client::create(std::move(config))).with_stop(stop);
   auto discovery = Discovery::fetch(client, stop);
   if (!discovery) {
@@ -55,7 +52,7 @@ Result<Kubernetes> Kubernetes::connect(const ConfigOverrides& overrides,
     }
     return fail(std::move(error));
   }
-  return Kubernetes(std::move(client), *std::move(discovery), !overrides.ns.empty(), stop);
+  return std::make_unique<Kubernetes>(std::move(client), *std::move(discovery), ns_given, stop);
 }
 
 Result<std::vector<Resource>> Kubernetes::kinds_called(const std::string& name) const {

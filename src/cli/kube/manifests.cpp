@@ -51,7 +51,8 @@ Result<std::string> read_standard_input() {
 
 }  // namespace
 
-Result<std::vector<Json>> read_manifests(const std::vector<std::string>& paths, bool recursive) {
+Result<std::vector<Json>> read_manifests(const std::vector<std::string>& paths, bool recursive,
+                                         const ParseFile& parse) {
   std::vector<std::string> files;
   for (const std::string& path : paths) {
     if (path.starts_with("http://") || path.starts_with("https://")) {
@@ -73,7 +74,8 @@ Result<std::vector<Json>> read_manifests(const std::vector<std::string>& paths, 
   };
   std::vector<Json> objects;
   for (const std::string& file : files) {
-    auto found = parse_manifest(KEELSON_TRY(file == "-" ? read_standard_input() : read_file(file)));
+    const std::string bytes = KEELSON_TRY(file == "-" ? read_standard_input() : read_file(file));
+    auto found = parse ? parse(bytes) : parse_manifest(bytes);
     if (!found) return fail(found.error().during("read " + name_of(file)));
     for (Json& object : *found) objects.push_back(std::move(object));
   }

@@ -1,12 +1,14 @@
 #include <array>
 #include <mutex>
 #include <optional>
-#include <tuple>
 
 #include <keelson/cache/event_stream.h>
 #include <keelson/client/field_selector.h>
+#include <keelson/client/logs.h>
 #include <keelson/client/object_events.h>
 #include <keelson/core/text.h>
+#include <keelson/scheduler/containers.h>
+#include <keelson/scheduler/manifest.h>
 
 #include "kubernetes.h"
 #include "server_tables.h"
@@ -158,29 +160,40 @@ Result<std::vector<Item>> Kubernetes::events_about(const Item& item) const {
   return items;
 }
 
-Result<Item> Kubernetes::pod_of(const Scope& scope) const {
-  const Object named = KEELSON_TRY(client_.get(scope.resource, {scope.ns, scope.name}));
-  Item item = KEELSON_TRY(item_of(scope.resource, named, Form::object));
-  const Resource& pods = core::v1::Pod::resource();
-  if (scope.resource == pods) return item;
-
-  const auto rank = [](const Item& pod) {
-    const std::string_view phase = pod.object["status"]["phase"].string_or();
-    return std::tuple(phase == "Running", phase != "Pending",
-                      pod.metadata("deletionTimestamp").empty(), pod.metadata("creationTimestamp"));
-  };
-  const Scope selected{pods, scope.ns, {}, KEELSON_TRY(pod_selector_of(item))};
-  std::optional<Item> best;
-  KEELSON_TRY(read(selected, Form::object, [&](Item pod) -> Result<> {
-    if (!best || rank(pod) > rank(*best)) best = std::move(pod);
+Result<scheduler::NodeDetail> Kubernetes::node_detail(const Item& node) const {
+  scheduler::NodeDetail detail{KEELSON_TRY(scheduler::from_manifest<scheduler::Node>(node.object))};
+  const Scope running{.resource = core::v1::Pod::resource(),
+                      .fields = field_equals("spec.nodeName", node.metadata("name")) +
+                                ",status.phase!=Succeeded,status.phase!=Failed"};
+  KEELSON_TRY(read(running, Form::object, [&](Item item) -> Result<> {
+    const auto pod = KEELSON_TRY(scheduler::from_manifest<scheduler::Pod>(std::move(item.object)));
+    const scheduler::Usage usage = usage_of(pod.spec);
+    detail.pods.push_back({pod.metadata.key(), usage});
+    detail.total.cpu_request_millis += usage.cpu_request_millis;
+    detail.total.cpu_limit_millis += usage.cpu_limit_millis;
+    detail.total.memory_request_bytes += usage.memory_request_bytes;
+    detail.total.memory_limit_bytes += usage.memory_limit_bytes;
     return {};
   }));
-  if (best) return *std::move(best);
-  return fail(Code::not_found, scope.resource.kind + " " + quote(scope.name) + " has no pods");
+  return detail;
 }
 
-Result<LogStream> Kubernetes::logs(const Key& pod, const LogOptions& options) const {
-  return open_log(client_, pod, options, stop_);
+Result<> Kubernetes::read_pods_of(const Item& item, const EachItem& each) const {
+  return read({core::v1::Pod::resource(),
+               item.metadata("namespace"),
+               {},
+               KEELSON_TRY(pod_selector_of(item))},
+              Form::object, each);
+}
+
+Result<> Kubernetes::logs(const Key& pod, const scheduler::LogOptions& options,
+                          const scheduler::EachPiece& each) const {
+  const LogOptions wanted{options.container,  options.follow,     options.previous,
+                          options.timestamps, options.tail_lines, options.since};
+  LogStream log = KEELSON_TRY(open_log(client_, pod, wanted, stop_));
+  for (std::string_view bytes; !(bytes = KEELSON_TRY(log.read())).empty();)
+    KEELSON_TRY(each(bytes));
+  return {};
 }
 
 }  // namespace keelson::cli

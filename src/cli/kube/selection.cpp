@@ -5,11 +5,12 @@
 #include <keelson/core/selector.h>
 #include <keelson/core/text.h>
 
-#include "manifests.h"
+#include "session.h"
 
 namespace keelson::cli {
 
-Result<std::vector<Selection::Reference>> parse_references(const std::vector<std::string>& words) {
+Result<std::vector<Selection::Reference>> parse_references(const std::vector<std::string>& words,
+                                                           bool slashes_in_names) {
   std::vector<Selection::Reference> references;
   const auto add = [&](std::string_view kind, std::string_view name) {
     Selection::Reference reference{std::string(kind), std::string(name)};
@@ -22,9 +23,12 @@ Result<std::vector<Selection::Reference>> parse_references(const std::vector<std
   const auto has_slash = [](const std::string& word) {
     return word.find('/') != std::string::npos;
   };
-  if (std::ranges::any_of(words, has_slash)) {
+  if (slashes_in_names ? has_slash(words[0]) : std::ranges::any_of(words, has_slash)) {
     for (const std::string& word : words) {
-      const auto parts = split(word, '/');
+      auto parts = split(word, '/');
+      if (slashes_in_names && parts.size() > 2) {
+        parts = {parts[0], std::string_view(word).substr(parts[0].size() + 1)};
+      }
       if (parts.size() != 2 || parts[0].empty() || parts[1].empty()) {
         return usage_error(quote(word) + " is not KIND/NAME; if one argument is, all must be");
       }
@@ -53,10 +57,11 @@ void SelectionFlags::declare(Subcommand& command) {
   command.flags.push_back(
       {"--field-selector", "A field selector, such as status.phase=Running", &fields});
   command.flags.push_back({"-A,--all-namespaces", "In every namespace", &all_namespaces});
+  backend.declare(command);
 }
 
-Result<Selection> SelectionFlags::selection() const {
-  Selection selection{.references = KEELSON_TRY(parse_references(words)),
+Result<Selection> SelectionFlags::selection(const Context& context) const {
+  Selection selection{.references = KEELSON_TRY(parse_references(words, !backend.is_kubernetes())),
                       .labels = std::string(trim(labels)),
                       .fields = std::string(trim(fields)),
                       .all_namespaces = all_namespaces};
@@ -73,8 +78,10 @@ Result<Selection> SelectionFlags::selection() const {
   if (const auto parsed = Selector::parse(selection.labels); !parsed) {
     return usage_error(parsed.error().text());
   }
-  if (words.empty())
-    selection.manifests = KEELSON_TRY(read_manifests(files.paths, files.recursive));
+  if (words.empty()) {
+    selection.manifests =
+        KEELSON_TRY(read_manifests(files.paths, files.recursive, file_parser(context, backend)));
+  }
   return selection;
 }
 

@@ -3,14 +3,14 @@
 #include <string>
 #include <vector>
 
-#include "../command.h"
+#include "../backend_flags.h"
 #include "model.h"
 
 namespace keelson::cli {
 
-/// Reads `KIND[,KIND...] [NAME...]` or `KIND/NAME...`.
+/// Reads `KIND[,KIND...] [NAME...]` or `KIND/NAME...`. Outside Kubernetes a name may hold slashes.
 [[nodiscard]] Result<std::vector<Selection::Reference>> parse_references(
-    const std::vector<std::string>& words);
+    const std::vector<std::string>& words, bool slashes_in_names = false);
 
 struct FileFlags {
   std::vector<std::string> paths;
@@ -26,10 +26,11 @@ struct SelectionFlags {
   std::string labels;
   std::string fields;
   bool all_namespaces = false;
+  BackendFlags backend;
 
   void declare(Subcommand& command);
   /// Checks that they fit together, and reads the files.
-  [[nodiscard]] Result<Selection> selection() const;
+  [[nodiscard]] Result<Selection> selection(const Context& context) const;
 };
 
 }  // namespace keelson::cli

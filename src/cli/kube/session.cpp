@@ -6,10 +6,21 @@
 #include <set>
 
 #include <keelson/core/text.h>
+#include <keelson/core/yaml.h>
+
+#include "kubernetes.h"
+#include "neutral.h"
 
 namespace keelson::cli {
 
-Result<Kubernetes> connect(const Context& context) {
+ParseFile file_parser(const Context& context, const BackendFlags& flags) {
+  return [&](std::string_view bytes) -> Result<std::vector<Json>> {
+    if (flags.is_kubernetes()) return parse_manifest(bytes);
+    return KEELSON_TRY(flags.open(context.config)).parse(bytes, {.stop = context.stop});
+  };
+}
+
+Result<std::unique_ptr<Backend>> connect(const Context& context, const BackendFlags& flags) {
   // `| head` should end us quietly, even if our parent ignores the signal.
   std::signal(SIGPIPE, SIG_DFL);
   struct Seen {
@@ -21,7 +32,21 @@ Result<Kubernetes> connect(const Context& context) {
     if (!seen->warnings.emplace(text).second) return;
     err.write(err.paint(Style::yellow, "Warning:") + " " + printable(text) + "\n");
   };
-  return Kubernetes::connect(context.config, warn, context.stop);
+  const bool ns_given = !context.config.ns.empty();
+  if (flags.is_kubernetes()) {
+    Config config = KEELSON_TRY(flags.config(context.config));
+    config.on_warning = warn;
+    return Kubernetes::connect(std::move(config), ns_given, context.stop);
+  }
+  const auto logger = [warn](const log::Record& record) {
+    if (!log::enabled(record.level)) return;
+    std::string text(record.message);
+    for (const auto& [key, value] : record.fields)
+      text.append(" ").append(key).append("=").append(value.dump());
+    warn(text);
+  };
+  return std::make_unique<Neutral>(KEELSON_TRY(flags.open(context.config, logger)), ns_given,
+                                   context.stop);
 }
 
 bool Failures::add(const Error& error) {

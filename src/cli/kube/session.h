@@ -1,15 +1,21 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
-#include "../command.h"
-#include "kubernetes.h"
+#include "../backend_flags.h"
+#include "backend.h"
+#include "manifests.h"
 
 // What the object commands share in dealing with the user.
 namespace keelson::cli {
 
-/// Connects as the global flags say, and shows each of the server's warnings once.
-[[nodiscard]] Result<Kubernetes> connect(const Context& context);
+/// Connects as the flags say, and shows each of the backend's warnings once.
+[[nodiscard]] Result<std::unique_ptr<Backend>> connect(const Context& context,
+                                                       const BackendFlags& flags);
+
+/// Reads the files that the backend takes. Only Nomad's own need its server.
+[[nodiscard]] ParseFile file_parser(const Context& context, const BackendFlags& flags);
 
 /// Prints errors as they happen, so that a command can carry on with its other objects.
 class Failures {

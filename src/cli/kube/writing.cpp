@@ -4,6 +4,7 @@
 #include <keelson/client/wait.h>
 #include <keelson/core/clock.h>
 #include <keelson/core/text.h>
+#include <keelson/scheduler/manifest.h>
 
 #include "kubernetes.h"
 
@@ -157,6 +158,20 @@ void Kubernetes::submit(std::vector<Json> manifests, const SubmitOptions& option
     if (result) groundwork.note(*result);
     if (!report(std::move(result))) return;
   }
+}
+
+Result<> Kubernetes::wait_until_ready(const Item& item, Duration timeout) const {
+  Result<bool> ready = false;
+  const auto settled = [&](const Object& object) {
+    ready = object ? object.json().and_then(scheduler::is_ready)
+                   : fail(Code::not_found, "it was deleted");
+    return !ready || *ready;
+  };
+  const Key key = scheduler::key_of(item.object);
+  KEELSON_TRY(detail::wait_for_state(client_, item.resource, key, settled, timeout, stop_));
+  if (ready) return {};
+  return fail(
+      ready.error().during("wait for " + item.resource.name() + " " + printable(key.text())));
 }
 
 Result<Removed> Kubernetes::remove(const Scope& object, const DeleteOptions& options) const {
