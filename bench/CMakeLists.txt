@@ -17,6 +17,7 @@ add_test(NAME cache_benchmark COMMAND cache-benchmark
 keelson_schedule_tests(cache_benchmark LABEL cache TIMEOUT 600)
 add_dependencies(tests_cache cache-benchmark)
 
+include(scheduler.cmake)
 include(sync.cmake)
 
 keelson_program(rollout-benchmark
