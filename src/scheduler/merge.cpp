@@ -83,6 +83,9 @@ Json merge_lists(const Json& live, const Json& before, const Json& after) {
 
 Json merge_changes(Json live, const Json& before, const Json& after) {
   if (before == after) return live;
+  // What `live` lacks altogether gains only what has changed.
+  if (live.is_null() && before.is_array() && after.is_array()) live = Json::array();
+  if (live.is_null() && before.is_object() && after.is_object()) live = Json::object();
   Json merged;
   if (live.is_array() && (after.is_array() || after.is_null())) {
     merged = merge_lists(live, before, after);

@@ -30,9 +30,11 @@ Registry& registry() {
 Result<> register_adapter(std::string name, AdapterFactory factory) {
   if (name.empty() || !factory) return fail(Code::invalid, "an adapter needs a name and a factory");
   const std::lock_guard lock(registry().mutex);
-  const auto [entry, added] = registry().factories.try_emplace(std::move(name), std::move(factory));
-  if (added) return {};
-  return fail(Code::already_exists, "there is already an adapter called " + quote(entry->first));
+  if (registry().factories.contains(name)) {
+    return fail(Code::already_exists, "there is already an adapter called " + quote(name));
+  }
+  registry().factories[std::move(name)] = std::move(factory);
+  return {};
 }
 
 std::vector<std::string> adapter_names() {

@@ -141,7 +141,7 @@ class Inspection {
   void labels(const std::string& field, const StringMap& all) {
     for (const auto& [key, value] : all) {
       need(is_label_key(key) && is_label_value(value), field,
-           "can't hold " + quote(key + "=" + value));
+           "can't hold " + quote(std::string(key).append("=").append(value)));
     }
   }
 

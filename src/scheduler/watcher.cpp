@@ -57,8 +57,8 @@ void Watcher::run(Snapshot first) {
   const std::shared_lock running(backend_->watching);
   const Call& call = attempt_.call();
   int failures = 0;
-  Result<> outcome = call.pause({}).and_then([&] { return follow(first, true, failures); });
-  first = {};
+  Result<> outcome =
+      call.pause({}).and_then([&] { return follow(std::move(first), true, failures); });
   while (call.pause({})) {
     Duration rest = watch_rest;
     if (!outcome && outcome.error().code != Code::expired) {
@@ -69,15 +69,15 @@ void Watcher::run(Snapshot first) {
       rest = watch_backoff.delay(++failures);
     }
     if (!call.pause(rest)) break;
-    outcome =
-        list(query_).and_then([&](const Snapshot& now) { return follow(now, false, failures); });
+    outcome = list(query_).and_then(
+        [&](Snapshot now) { return follow(std::move(now), false, failures); });
   }
   const std::lock_guard lock(mutex_);
   finished_ = true;
   changed_.notify_all();
 }
 
-Result<> Watcher::follow(const Snapshot& snapshot, bool first, int& failures) {
+Result<> Watcher::follow(Snapshot snapshot, bool first, int& failures) {
   const bool changed = known_ != snapshot.manifests;
   for (auto entry = known_.begin(); entry != known_.end();) {
     const Key key = (entry++)->first;
@@ -90,6 +90,8 @@ Result<> Watcher::follow(const Snapshot& snapshot, bool first, int& failures) {
     }
     KEELSON_TRY(push({.type = Change::bookmark, .resource_version = snapshot.version}));
   }
+
+  snapshot.manifests.clear();  // The wait may be long.
 
   // Only a working watch resets the back-off: lists may succeed while watches are refused.
   const EachChange each = [&](Change change, Json manifest) {

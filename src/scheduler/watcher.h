@@ -31,7 +31,7 @@ class Watcher {
   /// Sets what counts as told, and gives the state to go on from.
   [[nodiscard]] Result<Snapshot> begin(const std::string& version);
   void run(Snapshot first);
-  [[nodiscard]] Result<> follow(const Snapshot& snapshot, bool first, int& failures);
+  [[nodiscard]] Result<> follow(Snapshot snapshot, bool first, int& failures);
   /// `text` is the object's manifest now, or empty if it is gone.
   [[nodiscard]] Result<> observe(const Key& key, const std::string& text);
   [[nodiscard]] Result<> take_streamed(Change change, Json manifest);

@@ -172,7 +172,7 @@ class KubernetesAdapter final : public Adapter {
         KEELSON_TRY(each(piece));
       }
     };
-    const Result<> copied = copy();
+    Result<> copied = copy();
     if (!copied) KEELSON_TRY(call.pause({}));
     return copied;
   }

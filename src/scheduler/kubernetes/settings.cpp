@@ -38,11 +38,13 @@ Result<keelson::Config> resolve_kubernetes(const Settings& settings) {
   config.http.proxy = net::ProxyOptions::from_environment();
   if (needs_file(settings)) {
     config = KEELSON_TRY(keelson::Config::load({.kubeconfig = extra_of(settings, "kubeconfig"),
-                                                .context = extra_of(settings, "context")}));
+                                                .context = extra_of(settings, "context"),
+                                                .server = settings.server}));
   }
   const net::Url url = KEELSON_TRY(server_url(
       settings.server.empty() ? config.server : settings.server, "https", settings.port));
   config.server = url.origin() + url.target;
+  if (!settings.ns.empty()) config.ns = settings.ns;
   use_own_credentials(settings, config);
   net::TlsOptions& tls = config.http.tls;
   if (!settings.authority.empty()) {

@@ -51,7 +51,7 @@ Result<> render_mounts(const Workload& workload, const Container& container, con
   const PodSpec& spec = workload.pod_template.spec;
   for (const VolumeMount& mount : container.volume_mounts) {
     const auto refuse_mount = [&](const std::string& field, std::string_view why = {}) {
-      return refuse(workload.kind, at + ".volumeMounts[]." + field, why);
+      return refuse(workload.kind, (at + ".volumeMounts[].").append(field), why);
     };
     const auto volume = std::ranges::find(spec.volumes, mount.name, &Volume::name);
     if (!mount.sub_path_expr.empty()) return refuse_mount("subPathExpr");

@@ -290,29 +290,4 @@ Pod pod_of(const JobState& state, const NamedAllocation& named, const PodContext
   return pod;
 }
 
-std::vector<Event> events_of(const Json& allocation) {
-  std::vector<Event> events;
-  for (const auto& [task, state] : allocation["TaskStates"].members()) {
-    for (const Json& happened : state["Events"].items()) {
-      std::string reason = text_of(happened["Type"]);
-      const bool bad = happened["FailsTask"].bool_or() || happened["ExitCode"].int_or() != 0 ||
-                       reason.find("Fail") != std::string::npos || reason == "Restarting";
-      std::erase(reason, ' ');
-      const Time time = time_of(happened["Time"]);
-      events.push_back({.type = bad ? "Warning" : "Normal",
-                        .reason = std::move(reason),
-                        .message = task + ": " + text_of(happened["DisplayMessage"]),
-                        .source = std::string(backend_name),
-                        .source_host = text_of(allocation["NodeName"]),
-                        .first_time = time,
-                        .last_time = time,
-                        .event_time = time,
-                        .count = 1,
-                        .reporting_component = std::string(backend_name),
-                        .reporting_instance = text_of(allocation["NodeName"])});
-    }
-  }
-  return events;
-}
-
 }  // namespace keelson::scheduler::nomad

@@ -35,7 +35,4 @@ struct PodContext {
 [[nodiscard]] Pod pod_of(const JobState& state, const NamedAllocation& pod,
                          const PodContext& context);
 
-/// The last ten of each task.
-[[nodiscard]] std::vector<Event> events_of(const Json& allocation);
-
 }  // namespace keelson::scheduler::nomad

@@ -58,8 +58,13 @@ Result<> provide_volumes(Agent& agent, const Workload& workload, const Call& cal
       volume["RequestedCapabilities"].push_back(
           Json::object({{"AttachmentMode", "file-system"}, {"AccessMode", mode}}));
     }
-    KEELSON_TRY(agent.api.send(
-        {"volume/host/create", ns, {}, "PUT", Json::object({{"Volume", volume}})}, call));
+    const Request create{"volume/host/create", ns, {}, "PUT", Json::object({{"Volume", volume}})};
+    Json made = KEELSON_TRY(agent.api.send(create, call))["Volume"];
+    // Until its node has reported it, the job would be told that it can't be placed.
+    for (int look = 0; look < 50 && made.get("State") == "pending"; ++look) {
+      KEELSON_TRY(call.pause(std::chrono::milliseconds(200)));
+      made = KEELSON_TRY(agent.api.send({"volume/host/" + text_of(made.get("ID")), ns}, call));
+    }
   }
   return {};
 }
