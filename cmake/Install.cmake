@@ -25,6 +25,11 @@ if(TARGET keelson_etcd)
   install(EXPORT keelsonEtcdTargets NAMESPACE keelson:: DESTINATION ${package_folder})
 endif()
 
+if(TARGET keelson_scheduler)
+  keelson_install_layer(scheduler keelsonSchedulerTargets)
+  install(EXPORT keelsonSchedulerTargets NAMESPACE keelson:: DESTINATION ${package_folder})
+endif()
+
 if(TARGET keelson_sync)
   keelson_install_layer(sync keelsonSyncTargets)
   install(EXPORT keelsonSyncTargets NAMESPACE keelson:: DESTINATION ${package_folder})

@@ -36,6 +36,7 @@ set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(keelson_cli PRIVATE KEELSON_VERSION="${PROJECT_VERSION}")
 
 include(etcd.cmake)
+include(scheduler.cmake)
 include(sync.cmake)
 include(serve.cmake)
 include(edge.cmake)
