@@ -121,7 +121,7 @@ class RolloutBench {
                     {{"KUBECONFIG", cluster_.kubeconfig(sandbox::users::keelson)}}};
     const Output installed = KEELSON_TRY(run_process(command, {}, stop_));
     if (!installed.status.ok()) return fail(Code::unknown, "keelson install: " + installed.err);
-    command.arguments = {"run", "--address", "127.0.0.1:0"};
+    command.arguments = {"run", "--controllers", "rollout", "--address", "127.0.0.1:0"};
     keelson_ = KEELSON_TRY(Process::start(command, keelson_log()));
     for (int attempt = 0; attempt < 600; ++attempt) {
       KEELSON_TRY(pause(100ms));

@@ -226,38 +226,33 @@ check_label() {
     usage "error: no test has the label '$1'." "The labels are: $(test_labels | xargs)"
 }
 
+# install_for_tests JOB
+install_for_tests() {
+  case $1 in
+    edge) install_packages haproxy ;;
+    etcd) install_etcd_releases ;;
+    sync) install_packages "${sync_test_packages[@]}" ;;
+  esac
+  # The rest is for tests that only root can run.
+  ((EUID == 0)) || return 0
+  [[ $1 == sync ]] || install_real_node
+  case $1 in
+    etcd) install_programs "$cache_dir/keelson/seaweedfs" seaweedfs=4 weed ;;
+    scheduler) install_backends ;;
+  esac
+}
+
 # run_tests [LABEL] builds the tests and runs them, two at a time.
 run_tests() {
-  local target=all only=()
+  local target=all only=() job
   if (($#)); then
     target=tests_$1
     only=(--label-regex "^$1\$")
   fi
   install_kubernetes
-  if ((EUID == 0)) && [[ -d $build_dir/tests/scheduler ]]; then
-    case ${1:-all} in all | scheduler) install_backends ;; esac
-  fi
-  # Only these have tests on a real node, and only root can run those.
-  if ((EUID == 0)) && [[ -d $build_dir/tests/sandbox ]]; then
-    case ${1:-all} in all | rollout | sandbox) install_real_node ;; esac
-  fi
-  if [[ -d $build_dir/tests/etcd ]]; then
-    case ${1:-all} in all | etcd)
-      install_etcd_releases
-      if ((EUID == 0)); then
-        install_real_node
-        install_programs "$cache_dir/keelson/seaweedfs" seaweedfs=4 weed
-      fi
-      ;;
-    esac
-  fi
-  if [[ -d $build_dir/tests/sync ]]; then
-    case ${1:-all} in all | sync) install_packages "${sync_test_packages[@]}" ;; esac
-  fi
-  if [[ -d $build_dir/tests/edge && ${1:-edge} == edge ]]; then
-    install_packages haproxy
-    ((EUID != 0)) || install_real_node
-  fi
+  for job in edge etcd rollout sandbox scheduler sync; do
+    [[ ! -d $build_dir/tests/$job || ${1:-$job} != "$job" ]] || install_for_tests "$job"
+  done
   build "$target" || return
   ctest --test-dir "$build_dir" --output-on-failure --no-tests=error \
     --parallel "${CTEST_PARALLEL_LEVEL:-2}" "${only[@]}"

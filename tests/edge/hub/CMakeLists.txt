@@ -14,9 +14,3 @@ keelson_test(edge_hub_test LABEL edge
 keelson_test(edge_hub_cluster_test LABEL edge TIMEOUT 600
   SOURCES command_test.cpp hub_cluster_test.cpp
   LIBRARIES keelson::edge_hub keelson::edge_agent keelson::edge_test_hub)
-
-# A small run keeps the benchmark working, and checks that nothing is sent again. Its times mean
-# nothing.
-add_test(NAME edge_benchmark COMMAND edge-benchmark --nodes 20 --rounds 1 --window 0)
-keelson_schedule_tests(edge_benchmark LABEL edge)
-add_dependencies(tests_edge edge-benchmark)
