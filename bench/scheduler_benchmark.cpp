@@ -80,6 +80,9 @@ class ListingTrial {
     const Command ours = keelson("k8s", environment);
     const std::int64_t before = served();
     list(ours);
+    // The server counts a request just after it has answered.
+    for (int i = 0; i < 100 && served() == before; ++i)
+      Clock::system().sleep_for(std::chrono::milliseconds(100));
     compare("Kubernetes", ours, served() - before,
             {{"kubectl get deployments",
               {must(sandbox::find_cluster_program("kubectl")),

@@ -65,7 +65,7 @@ Result<> Neutral::watch_events(const Scope& scope, const EachItem& each,
   std::set<Key> known;
   for (bool first = true;; first = false) {
     std::set<Key> seen;
-    const Result<> read = read_events(scope, [&](Item event) {
+    Result<> read = read_events(scope, [&](Item event) {
       const Key key = scheduler::key_of(event.object);
       seen.insert(key);
       return known.insert(key).second ? each(std::move(event)) : Result<>();

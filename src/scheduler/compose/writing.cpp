@@ -195,7 +195,7 @@ Result<> check_record_is_current(const Site& site, const Submission& submission)
 // What a list left out of a manifest isn't meant to be removed.
 Result<Json> wanted_of(const Site& site, const Submission& submission) {
   const Kind kind = submission.kind;
-  const Json wanted = KEELSON_TRY(canonical(kind, submission.manifest));
+  Json wanted = KEELSON_TRY(canonical(kind, submission.manifest));
   if (!submission.manifest["metadata"]["annotations"].contains(summary_annotation)) return wanted;
   const Key key = key_of(wanted);
   const Json summary =

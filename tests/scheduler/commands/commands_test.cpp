@@ -75,7 +75,8 @@ TEST_F(BackendCommands, a_dry_run_shows_what_the_backend_would_get_and_a_refusal
 
 TEST_F(BackendCommands, waiting_fails_for_what_never_gets_ready) {
   const std::string pod = R"({apiVersion: v1, kind: Pod, metadata: {name: never}, spec: {
-      terminationGracePeriodSeconds: 0, containers: [{name: app, image: 'busybox:1.37', )";
+      terminationGracePeriodSeconds: 0, containers: [{name: app, image: 'busybox:1.37',
+      ports: [{containerPort: 81}], readinessProbe: {tcpSocket: {port: 81}}, )";
   EXPECT_THAT(refusal({"apply", "-f-", "--wait", "--timeout=1s"}, pod + "}], nodeName: nowhere}}"),
               HasSubstr("never"));
   on_each({"nomad", "docker_compose"}, [&](const std::string& backend) {

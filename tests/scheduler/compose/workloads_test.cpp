@@ -90,15 +90,15 @@ TEST_F(ComposeWorkloads, a_write_that_is_cut_short_anywhere_is_finished_by_the_n
   create_project();
   apply(site("v0"));
   int cuts = 0;
-  for (std::chrono::milliseconds limit(150); limit.count() < 1500; limit *= 2) {
+  for (std::chrono::milliseconds limit(40); limit.count() < 1500; limit *= 3) {
     const std::string text = "v" + std::to_string(limit.count());
     cuts += try_apply(site(text), {.timeout = limit}) ? 0 : 1;
     // The engine may still be at work on the request that was cut.
     ASSERT_TRUE(eventually([&] {
       const auto written = try_apply(site(text));
-      return written && written->at(1).outcome == Outcome::unchanged;
+      return written && written->at(1).outcome == Outcome::unchanged &&
+             containers("State") == "running";
     }));
-    EXPECT_EQ(containers("State"), "running");
     EXPECT_TRUE(eventually([&] { return fetch_by_name("front") == text; }));
   }
   EXPECT_GT(cuts, 0);
@@ -129,9 +129,8 @@ TEST_F(ComposeWorkloads, a_refusal_comes_before_any_change) {
            {"replicas: 2", "ports: [{containerPort: 80, hostPort: 8080}]", "hostPort"},
            {"paused: true", "", "spec.paused"},
            {"replicas: 1", "envFrom: [{configMapRef: {name: lost}}]", "lost"}}) {
-    EXPECT_THAT(error_text(try_apply(config + workload("Deployment", more,
-                                                       "containers: [{name: app, image: IMAGE, " +
-                                                           container + "}]"))),
+    const std::string pod = "containers: [{name: app, image: IMAGE, " + container + "}]";
+    EXPECT_THAT(error_text(try_apply(config + workload("Deployment", more, pod))),
                 HasSubstr(named));
   }
   EXPECT_EQ(containers(), "");
