@@ -59,10 +59,7 @@ Result<Config> BackendFlags::config(const ConfigOverrides& overrides) const {
   // As for kubectl, `--server` alone keeps the context's credentials.
   if (name == "k8s" && !has_credentials()) return Config::load(overrides);
   const scheduler::Settings all = KEELSON_TRY(settings(overrides));
-  Config config =
-      KEELSON_TRY(name == "k3s" ? scheduler::resolve_k3s(all) : scheduler::resolve_kubernetes(all));
-  if (!overrides.ns.empty()) config.ns = overrides.ns;
-  return config;
+  return name == "k3s" ? scheduler::resolve_k3s(all) : scheduler::resolve_kubernetes(all);
 }
 
 Result<scheduler::Scheduler> BackendFlags::open(const ConfigOverrides& overrides,

@@ -80,8 +80,10 @@ TEST_F(BackendCommands, waiting_fails_for_what_never_gets_ready) {
   EXPECT_THAT(refusal({"apply", "-f-", "--wait", "--timeout=1s"}, pod + "}], nodeName: nowhere}}"),
               HasSubstr("never"));
   on_each({"nomad", "docker_compose"}, [&](const std::string& backend) {
+    // Nomad heeds no probe of a lone pod, so there it must never run at all.
+    const std::string program = backend == "--backend=nomad" ? "/missing" : "/bin/false";
     EXPECT_THAT(refusal({"apply", "-f-", "--wait", backend},
-                        pod + "command: ['false']}], restartPolicy: Never}}"),
+                        pod + "command: [" + program + "]}], restartPolicy: Never}}"),
                 HasSubstr("failed"));
   });
 }
