@@ -58,6 +58,22 @@ Result<> admit(const Backend& backend, const Submission& submission) {
   return {};
 }
 
+/// Nodes and namespaces are shared, and much of what they hold was put there by others.
+void keep_unnamed(const Json& current, Json& manifest) {
+  for (const char* map : {"labels", "annotations"}) {
+    const Json& given = manifest.get("metadata")[map];
+    if (!given.is_null() && !given.is_object()) continue;
+    for (const auto& [key, value] : current["metadata"][map].members()) {
+      if (!manifest.get("metadata")[map].contains(key)) manifest["metadata"][map][key] = value;
+    }
+  }
+  const Json& spec = manifest.get("spec");
+  if (current["spec"]["unschedulable"].bool_or() && (spec.is_null() || spec.is_object()) &&
+      spec["unschedulable"].is_null()) {
+    manifest["spec"]["unschedulable"] = true;
+  }
+}
+
 Result<Written> write_once(Backend& backend, Submission submission, const Call& call) {
   if (backend.adapter->speaks_kubernetes()) return backend.adapter->write(submission, call);
 
@@ -75,6 +91,9 @@ Result<Written> write_once(Backend& backend, Submission submission, const Call& 
         submission.manifest.get("spec").is_object() &&
         submission.manifest.get("spec")["replicas"].is_null()) {
       submission.manifest["spec"]["replicas"] = replicas;
+    }
+    if (submission.verb == Verb::apply && !info(submission.kind).namespaced) {
+      keep_unnamed(*current, submission.manifest);
     }
     submission.verb = Verb::update;
     submission.current = *std::move(current);

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include <keelson/core/text.h>
+#include <keelson/scheduler/containers.h>
 #include <keelson/scheduler/manifest.h>
 
 #include "api.h"
+#include "interpolation.h"
 #include "read_job.h"
 #include "record.h"
 
@@ -80,12 +82,40 @@ void claim_configured(const Json& live, Json& before) {
   }
 }
 
+/// One changed argument renders them all again, and the rest must still mean what they did.
+void keep_interpolations(const Json& old, Json& task) {
+  const Json& config = old["Config"];
+  Json::Items words{config["command"]};
+  for (const char* list : {"entrypoint", "args"}) {
+    words.insert(words.end(), config[list].items().begin(), config[list].items().end());
+  }
+  std::string all;
+  for (const Json& word : words) all.append(word.string_or()).append(" ");
+  for (const char* list : {"entrypoint", "args"}) {
+    if (task.get("Config")[list].empty() || task.get("Config")[list] == config[list]) continue;
+    for (Json& word : task["Config"][list].edit_items()) {
+      if (!word.is_string() || std::ranges::count(words, word) > 0) continue;
+      const auto same = std::ranges::find_if(words, [&](const Json& other) {
+        return other.is_string() && word == for_driver(expand(from_driver(other.string_or()), {}));
+      });
+      word = same != words.end() ? *same : Json(keep_references(text_of(word), all));
+    }
+  }
+  for (const auto& [name, was] : old["Env"].members()) {
+    const Json& value = task.get("Env")[name];
+    if (!value.is_string() || value == was) continue;
+    task["Env"][name] = keep_references(text_of(value), was.string_or());
+  }
+}
+
 /// A job file may say the same thing in ways that rendering doesn't.
 Result<> mend_tasks(Kind kind, const Json& live, Json& job) {
   for (Json& group : job["TaskGroups"].edit_items()) {
     for (Json& task : group["Tasks"].edit_items()) {
       const Json& old = named(named(live["TaskGroups"], group)["Tasks"], task);
-      if (old.is_null() || old["Config"] == task.get("Config")) continue;
+      if (old.is_null()) continue;
+      keep_interpolations(old, task);
+      if (old["Config"] == task.get("Config")) continue;
       if (old["Config"].contains("image")) {
         if (old["Config"]["args"] != task.get("Config")["args"]) task["Config"].erase("command");
         continue;
@@ -138,7 +168,10 @@ Result<Json> edit_job(const Json& live, const Workload& current, Workload wanted
   if (recorded) claim_configured(live, before);
   Json job = merge_changes(live, before, KEELSON_TRY(render_like(live, wanted, around)));
   KEELSON_TRY(mend_tasks(wanted.kind, live, job));
-  if (scaled || !wanted.metadata.annotations.contains(derived("stopped"))) job["Stop"] = false;
+  // A stopped job reads as no replicas but keeps its count, so starting it would give that many.
+  const bool stays_stopped =
+      !scaled && (wanted.replicas == 0 || wanted.metadata.annotations.contains(derived("stopped")));
+  if (!stays_stopped) job["Stop"] = false;
 
   // A job that Keelson didn't make stays free of it, while it says all that is wanted by itself.
   const std::int64_t mhz = mhz_if_used(wanted, around);

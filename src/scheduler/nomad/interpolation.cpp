@@ -110,6 +110,19 @@ std::string for_environment(std::string_view text) {
   });
 }
 
+std::string keep_references(std::string rendered, std::string_view old) {
+  for (std::size_t at = 0; (at = old.find("${", at)) != std::string_view::npos; at += 2) {
+    const std::string name(old.substr(at + 2, name_length(old.substr(at + 2), '}')));
+    if (name.empty() || (at > 0 && old[at - 1] == '$')) continue;
+    const std::string unresolved = "$(" + name + ")";
+    for (std::size_t use = 0; (use = rendered.find(unresolved, use)) != std::string::npos;) {
+      rendered[use + 1] = '{';
+      rendered[use + unresolved.size() - 1] = '}';
+    }
+  }
+  return rendered;
+}
+
 std::string from_driver(std::string_view text) { return from_nomad(text, true); }
 std::string from_environment(std::string_view text) { return from_nomad(text, false); }
 

@@ -25,4 +25,8 @@ void add_placeholders(std::string_view text, StringMap& variables);
 [[nodiscard]] std::string from_driver(std::string_view text);
 [[nodiscard]] std::string from_environment(std::string_view text);
 
+/// Gives `rendered` back each `${NAME}` that `old` has and that nothing has resolved. Only the job
+/// knows such a variable, which may come from a template, so a manifest's `$(NAME)` can't expand.
+[[nodiscard]] std::string keep_references(std::string rendered, std::string_view old);
+
 }  // namespace keelson::scheduler::nomad

@@ -115,7 +115,7 @@ bool is_declared(const Json& block) {
 
 }  // namespace
 
-Result<> bind_services(Json& job) {
+Result<> bind_services(Json& job, std::string_view written) {
   Json old = Json::array();
   for (Json& group : job["TaskGroups"].edit_items()) {
     for (Json& block : unbind(group)) old.push_back(std::move(block));
@@ -126,7 +126,9 @@ Result<> bind_services(Json& job) {
     const Service service = KEELSON_TRY(from_manifest<Service>(manifest));
     if (!selects(service.selector, pod_labels(workload))) continue;
     for (const ServicePort& port : service.ports) {
-      const auto [group, label] = KEELSON_TRY(reach(job, workload.pod_template.spec, port));
+      auto reached = reach(job, workload.pod_template.spec, port);
+      if (!reached && name != written && port.target_port && !port.target_port->is_int()) continue;
+      const auto [group, label] = KEELSON_TRY(std::move(reached));
       // A lookup gives every address of a name, so each further port needs a name of its own.
       const bool first = &port == &service.ports.front();
       const std::string block_name = first ? name : dns_label(name + "-" + port.name);

@@ -11,7 +11,9 @@ namespace keelson::scheduler::nomad {
 inline constexpr std::string_view service_key = "keelson.dev/service";
 
 /// Makes the job's blocks and ports agree with the Services in its record.
-[[nodiscard]] Result<> bind_services(Json& job);
+/// As on Kubernetes, a job that lacks a named port doesn't serve it. That is an error only for the
+/// Service called `written`.
+[[nodiscard]] Result<> bind_services(Json& job, std::string_view written);
 
 /// The services that a whole job's file declares, of either provider.
 [[nodiscard]] std::vector<Service> declared_services(const Json& job);

@@ -77,14 +77,19 @@ Result<> refuse_in_service(const Service& service) {
 }
 
 /// Null takes the Service out.
-Result<> put_service(Json& job, const std::string& name, const Json& manifest) {
+Result<> record_service(Json& job, const std::string& name, const Json& manifest) {
   KEELSON_TRY(check_record(job.get("Meta")));
   Json record = read_record(job.get("Meta"));
   record["services"][name] = manifest;
   if (manifest.is_null()) record["services"].erase(name);
   write_record(job["Meta"], std::move(record));
   hide_record(job);
-  return bind_services(job);
+  return {};
+}
+
+Result<> put_service(Json& job, const std::string& name, const Json& manifest) {
+  KEELSON_TRY(record_service(job, name, manifest));
+  return bind_services(job, name);
 }
 
 struct JobChange {
@@ -255,7 +260,8 @@ Result<> join_services(Agent& agent, Json& job, const Call& call) {
   const Json held = read_record(job.get("Meta"))["services"];
   for (const auto& [key, manifest] : recorded_services(stubs)) {
     if (held.contains(key.name) || selects(strings_of(manifest["spec"]["selector"]), labels)) {
-      KEELSON_TRY(put_service(job, key.name, manifest));
+      KEELSON_TRY(record_service(job, key.name, manifest));
+      KEELSON_TRY(bind_services(job, {}));
     }
   }
   return {};

@@ -63,6 +63,45 @@ TEST(NomadMapping, what_has_no_equivalent_is_refused_by_its_field) {
   }
 }
 
+TEST(NomadMapping, a_changed_argument_leaves_the_jobs_own_references_as_they_were) {
+  const Json live = yaml(R"x(
+    ID: api
+    TaskGroups:
+      - Name: api
+        Count: 1
+        Tasks:
+          - Name: api
+            Driver: docker
+            Env: {URL: "${HOST}/a"}
+            Config:
+              image: api
+              args: ["${DB}", '${env["a b"]}', "$${PLAIN}", "$(PLAIN)", "${DB} one"]
+  )x");
+  const Workload current = read_job(live);
+  Workload wanted = current;
+  Container& container = wanted.pod_template.spec.containers.at(0);
+  container.args.back() = "$(DB) $(PLAIN) two";
+  container.env.at(0).value = "$(HOST)/b";
+  const Json task = must(edit_job(live, current, wanted, plain)).get("TaskGroups")[0]["Tasks"][0];
+  EXPECT_EQ(task["Config"]["args"],
+            yaml(R"x(["${DB}", '${env["a b"]}', "$${PLAIN}", "$(PLAIN)", "${DB} $(PLAIN) two"])x"));
+  EXPECT_EQ(task["Env"]["URL"], "${HOST}/b");
+}
+
+TEST(NomadMapping, asking_for_no_replicas_does_not_start_a_stopped_job) {
+  Workload web = workload_running("web");
+  web.replicas = 3;
+  Json live = must(new_job(web, plain));
+  live["Stop"] = true;
+  Workload current = read_job(live);
+  current.replicas = web.replicas = 0;
+  EXPECT_EQ(must(edit_job(live, current, web, plain)).get("Stop"), true);
+  web.replicas = 2;
+  const Json started = must(edit_job(live, current, web, plain));
+  EXPECT_EQ(started["Stop"], false);
+  EXPECT_EQ(started["TaskGroups"][0]["Count"], 2);
+}
+
 TEST(NomadMapping, records_of_format_1_can_be_read) {
   const Json sample = yaml(must(read_file("tests/scheduler/model/data/nomad-format-1.json")));
   const Workload workload = read_job(sample["job"]);

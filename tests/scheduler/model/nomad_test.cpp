@@ -6,6 +6,7 @@
 
 #include <keelson/core/file.h>
 #include <keelson/net/http.h>
+#include <keelson/scheduler/manifest.h>
 
 #include "scheduler/backends/backends.h"
 #include "sites.h"
@@ -217,6 +218,21 @@ TEST_F(OnNomad, scaling_and_services_restart_nothing_and_a_changed_config_reache
   const Json task = job("web").get("TaskGroups")[0]["Tasks"][0];
   EXPECT_EQ(task["Env"]["BY_HAND"], "1");
   EXPECT_EQ(task["Config"]["pids_limit"], 50);
+}
+
+TEST_F(OnNomad, a_port_can_be_renamed_together_with_its_service) {
+  const auto apply = [&](const std::string& port, const std::string& target) {
+    Workload web = workload_running("web");
+    web.replicas = 0;
+    web.pod_template.spec.containers[0].ports = {{.name = port, .container_port = 80}};
+    const Service service{
+        {.name = "web"}, {{.port = 80, .target_port = IntOrString(target)}}, {{"app", "web"}}};
+    return said(scheduler().apply({to_manifest(web), to_manifest(service)}));
+  };
+  EXPECT_EQ(apply("old", "old"), "no error");
+  EXPECT_EQ(apply("new", "new"), "no error");
+  EXPECT_THAT(apply("other", "typo"), HasSubstr("has no port \"typo\""));
+  EXPECT_EQ(job("web").get("TaskGroups")[0]["Services"][0]["PortLabel"], "new");
 }
 
 TEST_F(OnNomad, what_cannot_be_placed_pulled_or_kept_alive_says_so) {

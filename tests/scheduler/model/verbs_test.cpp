@@ -33,6 +33,17 @@ TEST_F(Verbs, a_duplicate_or_unknown_adapter_is_an_error) {
   EXPECT_THAT(said(Scheduler::open("nomad", {.extra = {{"regoin", "a"}}})), HasSubstr("region"));
 }
 
+TEST_F(Verbs, applying_a_node_keeps_the_labels_and_the_cordon_that_it_does_not_name) {
+  must(scheduler.nodes().create(
+      {.metadata = {.name = "a", .labels = {{"rack", "1"}, {"disk", "hdd"}}},
+       .unschedulable = true}));
+  must(scheduler.apply(
+      {yaml("{apiVersion: v1, kind: Node, metadata: {name: a, labels: {disk: ssd}}}")}));
+  const Node node = must(scheduler.nodes().get("a"));
+  EXPECT_EQ(node.metadata.labels, (StringMap{{"rack", "1"}, {"disk", "ssd"}}));
+  EXPECT_TRUE(node.unschedulable);
+}
+
 TEST_F(Verbs, closing_ends_watches_and_later_calls) {
   auto watch = must(configs.watch());
   const std::jthread closer([&] { scheduler.close(); });
