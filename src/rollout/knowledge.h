@@ -65,6 +65,9 @@ class Knowledge {
   void note_gone(Shared<WorkerFacts> worker);
   void note_gone(Shared<RevisionFacts> revision) { revisions_.note_gone(std::move(revision)); }
 
+  /// Has the next pass read that family's shard again.
+  void touch(std::string_view family) const { feeds_->touches.touch(family); }
+
   /// A write has shown that this state is past. An event is on its way, so don't try again.
   void note_outdated(const Stamp& stamp) { outdated_[stamp.uid] = stamp.version; }
   [[nodiscard]] bool is_outdated(const Stamp& stamp) const;

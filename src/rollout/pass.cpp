@@ -159,7 +159,12 @@ Result<> collect_answers(Memory& memory, const Target& target) {
       memory.refusals.erase(refusal);
     }
   }
-  std::erase_if(memory.closing, [&](const auto& of) { return !memory.outbox.has(of.second->uid); });
+  std::erase_if(memory.closing, [&](const auto& of) {
+    if (memory.outbox.has(of.second->uid)) return false;
+    // If the write has failed, nothing else says that the gate is open after all.
+    memory.knowledge.touch(of.first);
+    return true;
+  });
   return answers.outcome();
 }
 

@@ -283,7 +283,7 @@ bool Steps::need_ledger() const {
 Result<> Steps::take() {
   KEELSON_TRY(changes_.post());
   for (Shared<PodFacts>& pod : closed_) {
-    pass_.feeds.touches.touch(pod->family);
+    pass_.memory.knowledge.touch(pod->family);
     pass_.memory.closing.emplace(pod->family, std::move(pod));
   }
   KEELSON_TRY(maintain_claims(pass_, survey_, around_.templates));

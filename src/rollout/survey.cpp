@@ -81,6 +81,7 @@ class Surveyor {
     Shard& shard = result_.group.shards.emplace_back(std::move(memo.shard));
     shard.forms.clear();
     shard.form_of.clear();
+    std::ranges::copy(memo.closing, std::back_inserter(result_.ledger.closing));
     std::ranges::copy_if(stored_.recoveries, std::back_inserter(result_.ledger.recoveries),
                          [&](const Ledger::Recovery& entry) { return entry.shard == spec.key; });
   }
@@ -90,12 +91,14 @@ class Surveyor {
   void examine(const ShardSpec& spec, const Holdings& holdings, ShardMemo& memo) {
     const Ledger& ledger = result_.ledger;
     const auto entries = [&] {
-      return ledger.closing.size() + ledger.creating.size() + ledger.removing.size();
+      return result_.in_doubt.size() + ledger.creating.size() + ledger.removing.size();
     };
     const std::size_t entries_before = entries();
+    const auto closing_before = std::ssize(ledger.closing);
     memo.timers.begin(timers_.now(), timers_.wall());
     examine(spec, holdings, memo.timers);
     memo.timers.end_survey();
+    memo.closing.assign(ledger.closing.begin() + closing_before, ledger.closing.end());
 
     const auto is_stored = [&](const Ledger::Recovery& entry) {
       return entry.shard != spec.key ||

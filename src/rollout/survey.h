@@ -67,7 +67,8 @@ struct ShardMemo {
   Timers timers;
   ShardSurvey found;
   Shard shard;
-  bool lasts = false;          ///< The two stay true for as long as its objects don't change,
+  std::vector<Ledger::Closing> closing;  ///< Its gates that we are closing.
+  bool lasts = false;          ///< The three stay true for as long as its objects don't change,
   std::optional<Instant> due;  ///< and until then.
 };
 
