@@ -25,6 +25,14 @@ Discovery neutral_discovery() {
 }
 
 void redact_variable(Json& config) {
+  // One that came from `kubectl get` has a copy of itself in an annotation.
+  redact_secret(config);
+  if (!config.get("metadata")["annotations"].empty()) {
+    for (auto& [key, value] : config["metadata"]["annotations"].edit_members()) {
+      // A Secret has no such field, so a copy still holds it.
+      if (value.string_or().find("binaryData") != std::string_view::npos) value = "REDACTED";
+    }
+  }
   for (const auto& [field, with] : {std::pair("data", std::string("REDACTED")),
                                     std::pair("binaryData", base64_encode("REDACTED"))}) {
     if (!config.contains(field)) continue;

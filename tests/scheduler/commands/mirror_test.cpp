@@ -75,6 +75,10 @@ TEST_F(BackendMirror, one_query_covers_every_backend_and_its_exported_services) 
 TEST_F(BackendMirror, a_nomad_variable_is_redacted_unless_its_values_are_asked_for) {
   backends().nomad({"var", "put", "-namespace", ns, "keys", "password=hunter2hunter2"});
   keelson({"apply", "-f-", "--backend=nomad"},
+          R"({apiVersion: v1, kind: ConfigMap, data: {a: hunter2}, metadata: {name: moved,
+      annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"data": {"a": "hunter2"}}',
+                    example.com/applied: '{"binaryData": {"b": "hunter2A"}}'}}})");
+  keelson({"apply", "-f-", "--backend=nomad"},
           R"({apiVersion: apps/v1, kind: Deployment, metadata: {name: user},
       spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {
         terminationGracePeriodSeconds: 0,
