@@ -18,6 +18,7 @@ keelson_library(scheduler
     snapshots.cpp
     validation.cpp
     version.cpp
+    volume_parts.cpp
     watcher.cpp
     writing.cpp
   PUBLIC keelson::client)

@@ -97,6 +97,17 @@ std::string why_not_ready(const Json& manifest) {
   return why;
 }
 
+/// On Nomad only a get sees a pod's probes. Gives false once the call has ended.
+Result<bool> confirm_ready(Backend& backend, const Key& pod, const Call& call) {
+  while (true) {
+    const Result<Json> found = get_manifest(backend, Kind::pod, pod, call);
+    if (failed_with(found, Code::not_found)) return fail(Code::not_found, "it was deleted");
+    if (failed_with(found, Code::forbidden)) return fail(found.error());
+    if (found && KEELSON_TRY(is_ready(*found))) return true;
+    if (!call.pause(std::chrono::milliseconds(500))) return false;
+  }
+}
+
 Result<> await_ready(const std::shared_ptr<Backend>& backend, Kind kind, const Key& key,
                      const Call& call) {
   const Options only{.field_selector = field_equals("metadata.name", key.name),
@@ -111,7 +122,8 @@ Result<> await_ready(const std::shared_ptr<Backend>& backend, Kind kind, const K
     } else if (event->type == Change::error) {
       why = "; " + event->error.message;
     } else if (KEELSON_TRY(is_ready(event->object))) {
-      return {};
+      if (kind != Kind::pod || KEELSON_TRY(confirm_ready(*backend, key, call))) return {};
+      break;
     } else {
       why = why_not_ready(event->object);
     }

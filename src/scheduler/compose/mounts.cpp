@@ -1,20 +1,15 @@
 #include <algorithm>
-#include <filesystem>
 
-#include <keelson/core/hash.h>
 #include <keelson/core/text.h>
 
 #include "compose/labels.h"
 #include "compose/render.h"
+#include "volume_parts.h"
 
 namespace keelson::scheduler::compose {
 namespace {
 
-// Ends in a slash unless it is empty, so that a prefix is a parent.
-std::string as_folder(const std::string& sub_path) {
-  const std::string path = std::filesystem::path(sub_path + "/").lexically_normal();
-  return sub_path.empty() || path == "." ? "" : path;
-}
+using detail::as_folder;
 
 class MountRenderer {
  public:
@@ -40,28 +35,36 @@ class MountRenderer {
     }
     if (volume->config) return add_config(*volume->config, mount, field);
     if (volume->host_path) return add_host_path(*volume->host_path, mount);
-    if (overlaps(mount)) {
-      return refuse(where_.kind, field + "subPath",
-                    "each subPath is a volume of its own, so one mount can't contain another");
+    const std::vector<VolumeMount> inner = detail::parts_within(mount, container_.source, spec_);
+    if (!inner.empty() && (mount.read_only || (volume->claim && volume->claim->read_only))) {
+      if (volume->empty_dir && volume->empty_dir->medium == "Memory") {
+        return refuse(where_.kind, field + "readOnly",
+                      "in memory, it can't be around another mount's subPath");
+      }
+      container_.mounts_in_read_only = true;
     }
-    const std::string suffix = part.empty() ? "" : "." + short_hash(part);
-    if (volume->empty_dir) return add_scratch(*volume->empty_dir, mount, suffix, field);
-    add_volume(volume->claim->name + suffix, mount, mount.read_only || volume->claim->read_only);
+    KEELSON_TRY(add_part(*volume, mount, field));
+    for (const VolumeMount& each : inner) KEELSON_TRY(add_part(*volume, each, field));
+    if (volume->claim) note_claim_part(volume->claim->name, part, field);
     return {};
   }
 
  private:
-  [[nodiscard]] bool overlaps(const VolumeMount& mount) const {
-    const std::string part = as_folder(mount.sub_path);
-    for (const auto* containers : {&spec_.init_containers, &spec_.containers}) {
-      for (const Container& container : *containers) {
-        for (const VolumeMount& other : container.volume_mounts) {
-          const std::string outer = as_folder(other.sub_path);
-          if (other.name == mount.name && part != outer && part.starts_with(outer)) return true;
-        }
-      }
+  Result<> add_part(const Volume& volume, const VolumeMount& mount, const std::string& field) {
+    const std::string suffix = detail::part_suffix(mount.sub_path);
+    if (volume.empty_dir) return add_scratch(*volume.empty_dir, mount, suffix, field);
+    add_volume(volume.claim->name + suffix, mount, mount.read_only || volume.claim->read_only);
+    return {};
+  }
+
+  void note_claim_part(const std::string& claim, const std::string& part,
+                       const std::string& field) {
+    const std::string whole = in_project(identity_.project, claim);
+    ClaimPart noted{field + "subPath", whole + detail::part_suffix(part)};
+    for (const std::string& suffix : detail::outer_suffixes(part)) {
+      noted.outer_volumes.push_back(whole + suffix);
     }
-    return false;
+    plan_.claim_parts.push_back(std::move(noted));
   }
 
   Json& add_mount(std::string_view type, const VolumeMount& mount, bool read_only) {

@@ -29,6 +29,14 @@ struct ContainerPlan {
   std::string name;  ///< In the engine.
   Json body;
   std::vector<Upload> uploads;
+  bool mounts_in_read_only = false;  ///< Where the engine can't make the folders to mount on.
+};
+
+/// The volume of a claim, or of one `subPath` of it.
+struct ClaimPart {
+  std::string field;
+  std::string volume;
+  std::vector<std::string> outer_volumes;  ///< Those whose files it would hide. None for the whole.
 };
 
 struct PodPlan {
@@ -37,6 +45,7 @@ struct PodPlan {
   std::string hash;  ///< Of all that the containers get, files included.
   /// The field that keeps two such pods from running at once, if any does.
   std::string fixed_port;
+  std::vector<ClaimPart> claim_parts;
 };
 
 /// `pod` has only labels, annotations and a spec. `revision` names its workload's template.

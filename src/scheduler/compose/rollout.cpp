@@ -11,6 +11,7 @@
 #include "compose/labels.h"
 #include "compose/reading.h"
 #include "compose/running.h"
+#include "volume_parts.h"
 
 namespace keelson::scheduler::compose {
 namespace {
@@ -41,6 +42,44 @@ Result<> check_workload_fields(const Workload& workload) {
     if (claim.storage_class.empty() || claim.storage_class == "local") continue;
     return refuse(workload.kind, "spec.volumeClaimTemplates.spec.storageClassName",
                   "the only class is local");
+  }
+  return {};
+}
+
+Result<> check_no_part_is_left(const Site& site, Kind kind, const PodPlan& plan,
+                               const ClaimPart& whole) {
+  const Json filter = Json::object({{"name", Json::array({whole.volume})}});
+  const Json similar =
+      KEELSON_TRY(site.engine.ask({"GET", "/volumes", {{"filters", filter.dump()}}}, site.call));
+  for (const Json& volume : similar["Volumes"].items()) {
+    const std::string name = text_of(volume["Name"]);
+    if (!detail::is_part_of(name, whole.volume) ||
+        std::ranges::count(plan.claim_parts, name, &ClaimPart::volume) > 0) {
+      continue;
+    }
+    return refuse(kind, "an empty " + whole.field,
+                  "it would lack the volume " + quote(name) + "; mount each earlier subPath too");
+  }
+  return {};
+}
+
+// A new volume must not stand in for files that the claim keeps in another.
+Result<> check_claim_parts(const Site& site, Kind kind, const PodPlan& plan) {
+  const auto exists = [&](const std::string& volume) -> Result<bool> {
+    const auto found =
+        site.engine.ask({"GET", "/volumes/" + net::percent_encode(volume)}, site.call);
+    if (!found && found.error().code != Code::not_found) return fail(found.error());
+    return found.has_value();
+  };
+  for (const ClaimPart& part : plan.claim_parts) {
+    if (KEELSON_TRY(exists(part.volume))) continue;
+    if (part.outer_volumes.empty()) KEELSON_TRY(check_no_part_is_left(site, kind, plan, part));
+    for (const std::string& outer : part.outer_volumes) {
+      if (!KEELSON_TRY(exists(outer))) continue;
+      return refuse(kind, "the new " + part.field,
+                    "it would hide what the volume " + quote(outer) +
+                        " holds there; mount that whole, or use another claim");
+    }
   }
   return {};
 }
@@ -158,6 +197,11 @@ Result<> Rollout::survey() {
   if (all_foreign(pods_)) KEELSON_TRY(survey_foreign());
   KEELSON_TRY(set_pace(KEELSON_TRY(render(1))));
   if (stays_foreign_) return {};
+  // Only claim templates give each replica volumes of its own.
+  const int distinct = workload_.claim_templates.empty() ? 1 : pace_.replicas;
+  for (int number = 1; number <= distinct; ++number) {
+    KEELSON_TRY(check_claim_parts(*site_, identity_.kind, KEELSON_TRY(render(number))));
+  }
 
   for (const PodGroup* pod : pods_) {
     const PodPlan plan = KEELSON_TRY(render(pod->identity.number));

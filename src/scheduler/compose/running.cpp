@@ -13,6 +13,29 @@ EngineRequest container_removal(const Json& id, bool with_volumes) {
   return {"DELETE", container_path(id), {{"force", "1"}, {"v", with_volumes ? "1" : "0"}}};
 }
 
+Result<Json> upload_files(Engine& engine, const Json& id, const Upload& upload, const Call& call) {
+  return engine.ask({"PUT",
+                     container_path(id, "/archive"),
+                     {{"path", upload.path}},
+                     make_archive(upload.files),
+                     {{"Content-Type", "application/x-tar"}}},
+                    call);
+}
+
+// An upload mounts a container's volumes, which makes the folders for that if they are writable.
+// This one never starts. It has the real one's name and labels, so the next write would replace it.
+Result<> make_mount_points(Engine& engine, const std::string& name, Json body, const Call& call) {
+  body["HostConfig"]["ReadonlyRootfs"] = false;
+  for (Json& mount : body["HostConfig"]["Mounts"].edit_items()) mount["ReadOnly"] = false;
+  const Json id =
+      KEELSON_TRY(engine.ask({"POST", "/containers/create", {{"name", name}}, body.dump()}, call))
+          .get("Id");
+  const Result<Json> mounted = upload_files(engine, id, {"/"}, call);
+  KEELSON_TRY(engine.ask(container_removal(id, true), call));
+  if (!mounted) return fail(mounted.error());
+  return {};
+}
+
 // Adds its ID to `made` as soon as it has one.
 Result<> create_container(Engine& engine, const ContainerPlan& plan, std::vector<Json>& made,
                           const Call& call) {
@@ -23,6 +46,7 @@ Result<> create_container(Engine& engine, const ContainerPlan& plan, std::vector
   body.erase("NetworkingConfig");
   if (others.contains(first)) body["NetworkingConfig"]["EndpointsConfig"][first] = others[first];
   others.erase(first);
+  if (plan.mounts_in_read_only) KEELSON_TRY(make_mount_points(engine, plan.name, body, call));
 
   const Json& id = made.emplace_back(
       KEELSON_TRY(
@@ -34,14 +58,7 @@ Result<> create_container(Engine& engine, const ContainerPlan& plan, std::vector
         {"POST", "/networks/" + net::percent_encode(network) + "/connect", {}, joining.dump()},
         call));
   }
-  for (const Upload& upload : plan.uploads) {
-    KEELSON_TRY(engine.ask({"PUT",
-                            container_path(id, "/archive"),
-                            {{"path", upload.path}},
-                            make_archive(upload.files),
-                            {{"Content-Type", "application/x-tar"}}},
-                           call));
-  }
+  for (const Upload& upload : plan.uploads) KEELSON_TRY(upload_files(engine, id, upload, call));
   return {};
 }
 

@@ -1,5 +1,6 @@
 target_sources(keelson_scheduler PRIVATE
   api.cpp
+  claims.cpp
   configs.cpp
   edit_job.cpp
   interpolation.cpp

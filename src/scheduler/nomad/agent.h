@@ -90,6 +90,12 @@ using Manifests = Result<std::vector<Json>>;
 [[nodiscard]] Result<bool> refresh_users(Agent& agent, const Submission& config, bool dry_run,
                                          const Call& call);
 
+// claims.cpp
+
+/// Makes the host volumes that the claims stand for, unless somebody has.
+[[nodiscard]] Result<> provide_volumes(Agent& agent, const Workload& workload, bool dry_run,
+                                       const Call& call);
+
 // job_files.cpp
 
 [[nodiscard]] Manifests parse_file(Agent& agent, std::string_view bytes, const Call& call);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <atomic>
+#include <map>
 #include <mutex>
 #include <thread>
 
@@ -16,12 +17,24 @@ using namespace std::chrono_literals;
 constexpr std::array log_streams{"stdout", "stderr"};
 constexpr std::size_t max_tail_bytes = std::size_t{64} << 20;
 
+/// What `since` leaves out of a stream.
+struct Cut {
+  std::int64_t bytes = 0;
+  bool all = false;  ///< Of what has been written so far.
+};
+
 struct TaskLog {
   const Api& api;
   const Pod& pod;
   const std::string& task;
+  std::map<std::string_view, Cut> cuts;
 
-  /// From the start, or that many bytes before the end.
+  [[nodiscard]] Cut cut(const char* stream) const {
+    const auto found = cuts.find(stream);
+    return found != cuts.end() ? found->second : Cut{};
+  }
+
+  /// From the cut, or that many bytes before the end.
   [[nodiscard]] Request request(const char* stream, std::optional<std::size_t> last,
                                 bool follow) const {
     return {"client/fs/logs/" + allocation_of(pod),
@@ -31,7 +44,7 @@ struct TaskLog {
              {"plain", "true"},
              {"follow", follow ? "true" : "false"},
              {"origin", last ? "end" : "start"},
-             {"offset", std::to_string(last.value_or(0))}}};
+             {"offset", last ? std::to_string(*last) : std::to_string(cut(stream).bytes)}}};
   }
 
   [[nodiscard]] Result<> copy(const Request& request, const EachPiece& each,
@@ -47,6 +60,7 @@ struct TaskLog {
   /// Nomad counts bytes and not lines, so this looks further back until it has enough.
   [[nodiscard]] Result<std::string> tail(const char* stream, std::int64_t lines,
                                          const Call& call) const {
+    if (cut(stream).all) return "";
     for (std::size_t window = std::size_t{64} << 10;; window *= 4) {
       std::string text = KEELSON_TRY(KEELSON_TRY(api.open(request(stream, window, false), call))
                                          .read_all(2 * max_tail_bytes, call.stop));
@@ -65,11 +79,53 @@ struct TaskLog {
   }
 };
 
+/// Lines have no times, but the files of a stream, `TASK.STREAM.N`, tell when each last grew.
+Cut cut_before(const Json& files, const std::string& prefix, Time start) {
+  std::map<std::int64_t, const Json*> in_order;
+  for (const Json& file : files.items()) {
+    const std::string_view name = file["Name"].string_or();
+    if (!name.starts_with(prefix)) continue;
+    if (const auto number = parse_int(name.substr(prefix.size()))) in_order[*number] = &file;
+  }
+  Cut cut;
+  for (const auto& [number, file] : in_order) {
+    const std::int64_t size = (*file)["Size"].int_or();
+    if (size > 0 && parse_time((*file)["ModTime"].string_or()).value_or(start) >= start) return cut;
+    cut.bytes += size;
+  }
+  cut.all = !in_order.empty();
+  return cut;
+}
+
+/// Leaves out what is known to be older than `since`, and warns if more may be.
+Result<> cut_to_age(Agent& agent, TaskLog& log, std::chrono::seconds since, const Call& call) {
+  const Time now = Clock::system().wall();
+  const Time started = log.pod.status.start_time.value_or(now);
+  if (std::chrono::floor<std::chrono::seconds>(now - started) < since) return {};
+  const auto files = agent.api.send(
+      {"client/fs/ls/" + allocation_of(log.pod), log.pod.metadata.ns, {{"path", "alloc/logs"}}},
+      call);
+  if (!files && files.error().code != Code::forbidden) return fail(files.error());
+  bool exact = true;
+  for (const char* stream : log_streams) {
+    const Cut cut = files ? cut_before(*files, log.task + "." + stream + ".", now - since) : Cut{};
+    log.cuts[stream] = cut;
+    exact = exact && cut.all;
+  }
+  if (!exact) {
+    write_log(agent.logger, log::Level::warn,
+              "Nomad keeps no time for each line, so the log may begin earlier than was asked",
+              {{"pod", log.pod.metadata.key().text()}});
+  }
+  return {};
+}
+
 /// Nomad's stream outlasts the task, so its end has to be looked for.
 Result<> follow_log(const TaskLog& log, const Json& at_start, const LogOptions& options,
                     const EachPiece& each, const Call& call) {
   std::array<std::optional<std::size_t>, 2> last;
   for (std::size_t i = 0; options.tail_lines && i < last.size(); ++i) {
+    if (log.cut(log_streams.at(i)).all) continue;
     last.at(i) = KEELSON_TRY(log.tail(log_streams.at(i), *options.tail_lines, call)).size();
   }
   std::mutex mutex;
@@ -126,20 +182,16 @@ Result<> pod_logs(Agent& agent, const Pod& pod, const LogOptions& options, const
   if (options.timestamps) return refuse(Kind::pod, "timestamps in the log", "it keeps none");
   if (options.previous)
     return refuse(Kind::pod, "the previous log", "one log holds all of a task's runs");
-  // That costs nothing if the whole log is young enough.
-  if (options.since && pod.status.start_time &&
-      std::chrono::floor<std::chrono::seconds>(Clock::system().wall() - *pod.status.start_time) >=
-          *options.since) {
-    return refuse(Kind::pod, "since in the log", "it keeps no times; ask for a tail");
-  }
-  const TaskLog log{agent.api, pod, options.container};
+  TaskLog log{agent.api, pod, options.container};
   const Json state = allocation_of(pod).empty() ? Json() : KEELSON_TRY(log.state(call));
   if (parse_time(state["StartedAt"].string_or()).value_or(Time()) <= Time()) {
     return fail(Code::invalid, "the container " + quote(options.container) + " has not started");
   }
+  if (options.since) KEELSON_TRY(cut_to_age(agent, log, *options.since, call));
   if (options.follow && state["State"] == "running")
     return follow_log(log, state, options, each, call);
   for (const char* stream : log_streams) {
+    if (log.cut(stream).all) continue;
     if (!options.tail_lines) {
       KEELSON_TRY(log.copy(log.request(stream, {}, false), each, call));
     } else if (const std::string text = KEELSON_TRY(log.tail(stream, *options.tail_lines, call));

@@ -2,6 +2,7 @@
 
 #include <keelson/core/clock.h>
 #include <keelson/core/hash.h>
+#include <keelson/core/text.h>
 
 #include "agent.h"
 #include "read_job.h"
@@ -35,6 +36,44 @@ bool is_outdated(const JobState& state, const NamedAllocation& pod) {
   return pod.allocation != nullptr && (*pod.allocation)["JobVersion"] != state.summary["Version"];
 }
 
+/// Why a container's probes keep it from being ready, or "".
+std::string failing_probe(const Container& container, const Result<Json>& checks) {
+  for (const auto& [name, probe] : {std::pair{"startup", &container.startup_probe},
+                                    std::pair{"readiness", &container.readiness_probe}}) {
+    if (!*probe) continue;
+    std::string result = checks ? "no result yet" : checks.error().message;
+    if (checks) {
+      for (const auto& [id, check] : checks->members()) {
+        if (check["Task"] != container.name || check["Check"] != name) continue;
+        result = text_of(check["Status"]);
+      }
+    }
+    if (result != "success") {
+      return "the " + std::string(name) + " probe of " + quote(container.name) + ": " + result;
+    }
+  }
+  return "";
+}
+
+/// Outside a deployment only the pod's own node knows how its checks fare.
+void heed_probes(Agent& agent, Pod& pod, const Call& call) {
+  const auto ready = std::ranges::find(pod.status.conditions, "Ready", &Condition::type);
+  const auto probed = [](const Container& c) { return c.readiness_probe || c.startup_probe; };
+  if (ready == pod.status.conditions.end() || ready->status != "True" ||
+      std::ranges::none_of(pod.spec.containers, probed)) {
+    return;
+  }
+  const Result<Json> checks = agent.api.send(
+      {"client/allocation/" + allocation_of(pod) + "/checks", pod.metadata.ns}, call);
+  for (std::size_t i = 0; i < pod.spec.containers.size(); ++i) {
+    ContainerStatus& status = pod.status.containers.at(i);
+    std::string why = status.terminated ? "" : failing_probe(pod.spec.containers[i], checks);
+    if (why.empty()) continue;
+    status.ready = false;
+    *ready = {"Ready", "False", "ContainersNotReady", std::move(why)};
+  }
+}
+
 Result<Json> find_pod_in(Agent& agent, const Key& job, const std::string& name, const Call& call) {
   const JobState state = KEELSON_TRY(read_one_job(agent, job, true, call));
   const std::vector<NamedAllocation> pods = pods_in(state, read_job(state.job).kind);
@@ -52,6 +91,7 @@ Result<Json> find_pod_in(Agent& agent, const Key& job, const std::string& name, 
   Pod pod = pod_of(state, *named, {&whole, mhz});
   pod.metadata.resource_version =
       listed_pod(state, *named, {&listed, mhz}).metadata.resource_version;
+  heed_probes(agent, pod, call);
   if (named->allocation == nullptr) {
     pod.status.conditions.front().message = KEELSON_TRY(why_unplaced(agent, job, call));
   }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,9 @@ struct Port {
 [[nodiscard]] Result<> render_probes(const Workload& workload, const Container& container,
                                      const std::string& at, const std::vector<Port>& ports,
                                      Json& task);
+
+/// The folders of a claim that the pod mounts, outer before inner. "" is the whole.
+[[nodiscard]] std::set<std::string> parts_of_claim(const PodSpec& spec, const std::string& volume);
 
 /// A pod's name, with placeholders.
 [[nodiscard]] std::string pod_name_pattern(const Workload& workload);

@@ -5,6 +5,7 @@
 #include <keelson/core/quantity.h>
 #include <keelson/core/text.h>
 
+#include "../volume_parts.h"
 #include "interpolation.h"
 #include "node_labels.h"
 #include "record.h"
@@ -131,21 +132,25 @@ Json render_constraints(const PodSpec& spec) {
 void render_storage(const Workload& workload, Json& group) {
   const PodSpec& spec = workload.pod_template.spec;
   std::int64_t disk = 0;
+  const auto add_claim = [&](const std::string& name, const std::string& source, Json volume) {
+    volume["Type"] = "host";
+    for (const std::string& part : parts_of_claim(spec, name)) {
+      const std::string suffix = detail::part_suffix(part);
+      volume["Name"] = name + suffix;
+      volume["Source"] = source + suffix;
+      group["Volumes"][name + suffix] = volume;
+    }
+  };
   for (const Volume& volume : spec.volumes) {
     if (volume.empty_dir && volume.empty_dir->medium.empty()) {
       disk += mebibytes(volume.empty_dir->size_limit_bytes.value_or(0));
     }
     if (!volume.claim) continue;
-    group["Volumes"][volume.name] = Json::object({{"Name", volume.name},
-                                                  {"Type", "host"},
-                                                  {"Source", volume.claim->name},
-                                                  {"ReadOnly", volume.claim->read_only}});
+    add_claim(volume.name, volume.claim->name,
+              Json::object({{"ReadOnly", volume.claim->read_only}}));
   }
   for (const ClaimTemplate& claim : workload.claim_templates) {
-    group["Volumes"][claim.name] = Json::object({{"Name", claim.name},
-                                                 {"Type", "host"},
-                                                 {"Source", claim_source(workload, claim)},
-                                                 {"PerAlloc", true}});
+    add_claim(claim.name, claim_source(workload, claim), Json::object({{"PerAlloc", true}}));
   }
   for (const Container& container : spec.containers) {
     for (const Resources* resources : {&container.requests, &container.limits}) {

@@ -2,6 +2,7 @@
 
 #include <keelson/core/text.h>
 
+#include "../volume_parts.h"
 #include "interpolation.h"
 #include "record.h"
 #include "render.h"
@@ -44,7 +45,34 @@ std::int64_t mounts_of(const PodSpec& spec, const std::string& name) {
   return count;
 }
 
+/// Docker makes a folder to mount on only in a volume that it can write to.
+bool has_mount_points(const PodSpec& spec, const Container& container, const VolumeMount& mount) {
+  if (!mount.read_only) return true;
+  if (std::ranges::count(spec.init_containers, container.name, &Container::name) > 0) return false;
+  const std::size_t parts = detail::parts_within(mount, container, spec).size();
+  return std::ranges::any_of(spec.init_containers, [&](const Container& init) {
+    return std::ranges::any_of(init.volume_mounts, [&](const VolumeMount& other) {
+      return other.name == mount.name && !other.read_only &&
+             detail::as_folder(other.sub_path) == detail::as_folder(mount.sub_path) &&
+             detail::parts_within(other, init, spec).size() >= parts;
+    });
+  });
+}
+
 }  // namespace
+
+std::set<std::string> parts_of_claim(const PodSpec& spec, const std::string& volume) {
+  std::set<std::string> parts;
+  for (const auto* containers : {&spec.init_containers, &spec.containers}) {
+    for (const Container& container : *containers) {
+      for (const VolumeMount& mount : container.volume_mounts) {
+        if (mount.name == volume) parts.insert(detail::as_folder(mount.sub_path));
+      }
+    }
+  }
+  if (parts.empty()) parts.insert("");
+  return parts;
+}
 
 Result<> render_mounts(const Workload& workload, const Container& container, const std::string& at,
                        const Surroundings& around, Json& task) {
@@ -56,10 +84,19 @@ Result<> render_mounts(const Workload& workload, const Container& container, con
     const auto volume = std::ranges::find(spec.volumes, mount.name, &Volume::name);
     if (!mount.sub_path_expr.empty()) return refuse_mount("subPathExpr");
     if (volume == spec.volumes.end() || volume->claim) {
-      if (!mount.sub_path.empty()) return refuse_mount("subPath", "a claim is mounted whole");
-      task["VolumeMounts"].push_back(Json::object({{"Volume", mount.name},
-                                                   {"Destination", mount.mount_path},
-                                                   {"ReadOnly", mount.read_only}}));
+      std::vector<VolumeMount> parts = detail::parts_within(mount, container, spec);
+      const bool sealed = volume != spec.volumes.end() && volume->claim->read_only;
+      if (!parts.empty() && (sealed || !has_mount_points(spec, container, mount))) {
+        return refuse_mount("readOnly around another mount's subPath",
+                            "let an init container mount the same folder for writing");
+      }
+      parts.insert(parts.begin(), mount);
+      for (const VolumeMount& part : parts) {
+        task["VolumeMounts"].push_back(
+            Json::object({{"Volume", part.name + detail::part_suffix(part.sub_path)},
+                          {"Destination", part.mount_path},
+                          {"ReadOnly", part.read_only}}));
+      }
       continue;
     }
 

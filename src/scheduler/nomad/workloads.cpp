@@ -24,51 +24,6 @@ const Json* find_in_batch(std::span<const Json> batch, Kind kind, const Key& key
   return found != batch.end() ? &*found : nullptr;
 }
 
-/// Makes the host volumes that the claims stand for, unless somebody has.
-Result<> provide_volumes(Agent& agent, const Workload& workload, const Call& call) {
-  std::map<std::string, const ClaimTemplate*> needed;
-  for (const Volume& volume : workload.pod_template.spec.volumes) {
-    if (volume.claim) needed[volume.claim->name] = nullptr;
-  }
-  for (const ClaimTemplate& claim : workload.claim_templates) {
-    for (std::int32_t i = 0; i < workload.replicas.value_or(1); ++i) {
-      needed[claim_source(workload, claim) + "[" + std::to_string(i) + "]"] = &claim;
-    }
-  }
-  if (needed.empty()) return {};
-  const std::string& ns = workload.metadata.ns;
-  const auto known =
-      KEELSON_TRY(agent.api.send_all({{"volumes", ns, {{"type", "host"}}}, {"nodes"}}, call));
-  for (const Json& volume : known[0].items()) needed.erase(text_of(volume["Name"]));
-  for (const Json& node : known[1].items()) {
-    for (const auto& [name, volume] : node["HostVolumes"].members()) {
-      if (volume["ID"].string_or().empty()) needed.erase(name);  // From the client's own file.
-    }
-  }
-  for (const auto& [name, claim] : needed) {
-    Json volume = Json::object({{"Name", name}, {"Namespace", ns}, {"PluginID", "mkdir"}});
-    if (claim != nullptr && !claim->storage_class.empty()) {
-      volume["PluginID"] = claim->storage_class;
-      volume["RequestedCapacityMinBytes"] = claim->storage_bytes.value_or(0);
-      volume["RequestedCapacityMaxBytes"] = claim->storage_bytes.value_or(0);
-    } else {
-      volume["Parameters"]["mode"] = "0777";
-    }
-    for (const char* mode : {"single-node-writer", "single-node-reader-only"}) {
-      volume["RequestedCapabilities"].push_back(
-          Json::object({{"AttachmentMode", "file-system"}, {"AccessMode", mode}}));
-    }
-    const Request create{"volume/host/create", ns, {}, "PUT", Json::object({{"Volume", volume}})};
-    Json made = KEELSON_TRY(agent.api.send(create, call))["Volume"];
-    // Until its node has reported it, the job would be told that it can't be placed.
-    for (int look = 0; look < 50 && made.get("State") == "pending"; ++look) {
-      KEELSON_TRY(call.pause(std::chrono::milliseconds(200)));
-      made = KEELSON_TRY(agent.api.send({"volume/host/" + text_of(made.get("ID")), ns}, call));
-    }
-  }
-  return {};
-}
-
 Result<Json> changed_job(Agent& agent, const Submission& submission, const Workload& wanted,
                          const JobState& state, const Surroundings& around, const Call& call) {
   const std::string_view read_at = submission.current["metadata"]["resourceVersion"].string_or();
@@ -183,9 +138,9 @@ Result<Written> write_workload(Agent& agent, const Submission& submission, const
   }
   KEELSON_TRY(join_services(agent, job, call));
   const bool has_claims = !job.get("TaskGroups")[0]["Volumes"].empty();
-  if (has_claims && !submission.dry_run) {
-    KEELSON_TRY(register_job(agent, job, state.job, true, call));
-    KEELSON_TRY(provide_volumes(agent, wanted, call));
+  if (has_claims) {
+    if (!submission.dry_run) KEELSON_TRY(register_job(agent, job, state.job, true, call));
+    KEELSON_TRY(provide_volumes(agent, wanted, submission.dry_run, call));
   }
   const Outcome outcome =
       KEELSON_TRY(register_job(agent, job, state.job, submission.dry_run, call));

@@ -76,6 +76,42 @@ TEST_F(ComposePods, containers_start_in_turn_and_share_volumes_and_a_network) {
   EXPECT_EQ(test::backends().docker({"volume", "ls", "-qf", "name=" + project}), "");
 }
 
+TEST_F(ComposePods, mounts_that_overlap_share_their_files_and_a_new_sub_path_hides_none) {
+  create_project();
+  const auto manifest = [](const std::string& deep) {
+    return pod("app", R"(containers: [
+        {name: reader, image: IMAGE, volumeMounts: [{name: kept, mountPath: /k, readOnly: true},
+                                                    {name: work, mountPath: /w, readOnly: true}]},
+        {name: writer, image: IMAGE, volumeMounts: [
+           {name: kept, mountPath: /x, subPath: x}, {name: work, mountPath: /z, subPath: z},
+           {name: kept, mountPath: /y, subPath: )" +
+                          deep + R"(}]}],
+        volumes: [{name: kept, persistentVolumeClaim: {claimName: kept}},
+                  {name: work, emptyDir: {}}])");
+  };
+  apply(manifest("x/y"));
+  EXPECT_EQ(shell("app.writer-1", "echo 1 >/x/a; echo 2 >/y/b; echo 3 >/z/c; cat /x/y/b"), "2\n");
+  EXPECT_EQ(shell("app-1", "cat /k/x/a /k/x/y/b /w/z/c; touch /k/x/no || touch /k/no || echo shut"),
+            "1\n2\n3\nshut\n");
+  EXPECT_EQ(apply(manifest("x/y")), "unchanged");
+
+  const std::string before = containers("ID");
+  EXPECT_THAT(error_text(try_apply(manifest("other"))), HasSubstr("would hide"));
+  EXPECT_EQ(containers("ID"), before);
+  must(docker().pods().remove("app"));
+  apply(manifest("x/y"));
+  EXPECT_EQ(shell("app-1", "cat /k/x/y/b; ls /w/z"), "2\n");
+
+  const auto user = [](const std::string& name, const std::string& part) {
+    return pod(name,
+               "volumes: [{name: v, persistentVolumeClaim: {claimName: split}}], containers: "
+               "[{name: c, image: IMAGE, volumeMounts: [{name: v, mountPath: /v" +
+                   part + "}]}]");
+  };
+  apply(user("part", ", subPath: x"));
+  EXPECT_THAT(error_text(try_apply(user("whole", ""))), HasSubstr("would lack"));
+}
+
 TEST_F(ComposePods, a_container_is_restarted_only_once_it_has_started_and_then_fails_to_live) {
   create_project();
   apply(pod("app", R"(containers: [{name: app, image: IMAGE,

@@ -44,9 +44,10 @@ TEST(ComposeRender, what_docker_lacks_is_refused_by_its_field) {
            {"volumes: [{name: v, nfs: {path: /}}]", "", "volumes[0].nfs"},
            {"volumes: [{name: v, emptyDir: {sizeLimit: 1Gi}}]", "", "sizeLimit"},
            {scratch, "volumeMounts: [{name: v, mountPath: /a, subPathExpr: x}]", "subPathExpr"},
-           {scratch,
-            "volumeMounts: [{name: v, mountPath: /a}, {name: v, mountPath: /b, subPath: x}]",
-            "volumeMounts[1].subPath"},
+           {"volumes: [{name: v, emptyDir: {medium: Memory}}]",
+            "volumeMounts: [{name: v, mountPath: /a, readOnly: true}, "
+            "{name: v, mountPath: /b, subPath: x}]",
+            "volumeMounts[0].readOnly"},
            {"", "readinessProbe: {tcpSocket: {port: 1}, successThreshold: 2}",
             "containers[0].readinessProbe"},
            {"", "envFrom: [{secretRef: {name: s}}]", "secretRef"},

@@ -49,6 +49,10 @@ TEST(NomadMapping, what_has_no_equivalent_is_refused_by_its_field) {
            {[](PodSpec& p, Container&) { p.priority = 1000; }, "spec.priority"},
            {[](PodSpec&, Container& c) { c.volume_mounts = {{.sub_path_expr = "a"}}; },
             "subPathExpr"},
+           {[](PodSpec&, Container& c) {
+              c.volume_mounts = {{"claim", "/a", true}, {"claim", "/b", false, "x"}};
+            },
+            "readOnly"},
            {[](PodSpec&, Container& c) { c.env = {{.secret = KeyReference{}}}; }, "secretKeyRef"},
            {[](PodSpec&, Container& c) { c.env = {{.field = "spec.serviceAccountName"}}; },
             "fieldRef"},

@@ -35,6 +35,11 @@ class OnNomad : public test::RootTest {
     return yaml(nomad({"job", "inspect", name}))["Job"];
   }
 
+  [[nodiscard]] std::string allocation_of_pod(const std::string& name) const {
+    return must(scheduler().pods().get(name))
+        .metadata.annotations.at("nomad.keelson.dev/allocation");
+  }
+
   static std::string native_file() {
     return must(read_file("tests/scheduler/model/data/native.nomad"));
   }
@@ -321,6 +326,89 @@ TEST_F(OnNomad, volumes_ports_and_canaries_work_with_a_token_that_has_only_the_d
   EXPECT_EQ(pod.spec.containers.at(0).ports.at(0).host_port, 31080);
   must(limited.logs(pod.metadata.key(), {}, [](std::string_view) { return Result<>(); }));
   must(limited.pods().remove(pod.metadata.name, {.grace_period = 0s}));
+}
+
+TEST_F(OnNomad, sub_paths_of_a_claim_share_and_keep_their_files_and_a_new_one_hides_none) {
+  Workload db = workload_running("db", "echo run >>/x/runs; cat /all/x/runs /all/seed; sleep 9999");
+  db.kind = Kind::stateful_set;
+  db.claim_templates = {{.name = "data"}};
+  PodSpec& spec = db.pod_template.spec;
+  spec.init_containers = {shell("echo seed >/all/seed")};
+  spec.init_containers[0].name = "init";
+  spec.init_containers[0].volume_mounts = {{"data", "/all"}};
+  spec.containers[0].volume_mounts = {{"data", "/all", true}, {"data", "/x", false, "x"}};
+  const LogOptions main{.container = spec.containers[0].name};
+  must(scheduler().stateful_sets().create(db));
+  EXPECT_TRUE(site().comes_to_log("", "run\nseed\n", main));
+
+  db.pod_template.annotations["restarted"] = "once";
+  must(scheduler().stateful_sets().update(db));
+  EXPECT_TRUE(site().comes_to_log("", "run\nrun\nseed\n", main));
+
+  spec.containers[0].volume_mounts[1].sub_path = "other";
+  EXPECT_THAT(said(scheduler().stateful_sets().update(db, {.dry_run = true})),
+              HasSubstr("would hide"));
+
+  Pod user{{.name = "part"}, pod_running("sleep 9999")};
+  user.spec.volumes = {{.name = "v", .claim = ClaimVolume{"split"}}};
+  user.spec.containers[0].volume_mounts = {{"v", "/v", false, "x"}};
+  must(scheduler().pods().create(user));
+  user.metadata.name = "whole";
+  user.spec.containers[0].volume_mounts[0].sub_path.clear();
+  EXPECT_THAT(said(scheduler().pods().create(user)), HasSubstr("would lack"));
+}
+
+TEST_F(OnNomad, since_leaves_out_a_stream_that_is_older_and_warns_of_one_that_may_be) {
+  Settings settings = site().settings;
+  std::atomic<int> warnings = 0;
+  settings.logger = [&](const log::Record& record) {
+    if (record.level == log::Level::warn) ++warnings;
+  };
+  const Scheduler heard = must(Scheduler::open("nomad", settings));
+  site().run({{.name = "app"},
+              pod_running("trap 'while :; do echo new >&2; sleep 0.2; done' USR1; "
+                          "echo old; sleep 9999 & wait")},
+             "old");
+  const auto recent = [&](const LogOptions& options) {
+    std::string text;
+    must(heard.logs({"", "app"}, options, [&](std::string_view piece) {
+      text += piece;
+      return Result<>();
+    }));
+    return text;
+  };
+  EXPECT_EQ(recent({.tail_lines = 2000, .since = 2h}), "old\n");
+  EXPECT_EQ(warnings, 0);
+  ASSERT_TRUE(eventually([&] { return recent({.since = 2s}).empty(); }));
+  warnings = 0;
+  EXPECT_EQ(recent({.tail_lines = 2000, .since = 1s}), "");
+  EXPECT_EQ(warnings, 0);
+
+  nomad({"alloc", "signal", "-s=SIGUSR1", allocation_of_pod("app")});
+  EXPECT_TRUE(eventually([&] { return recent({.tail_lines = 1, .since = 1s}) == "new\n"; }));
+  EXPECT_GT(warnings, 0);
+  std::string first;
+  EXPECT_FALSE(heard.logs({"", "app"}, {.follow = true, .since = 1s}, [&](std::string_view piece) {
+    first = piece;
+    return Result<>(fail(Code::cancelled, "enough"));
+  }));
+  EXPECT_THAT(first, testing::StartsWith("new\n"));
+}
+
+TEST_F(OnNomad, a_lone_pod_is_ready_only_once_its_probe_passes) {
+  Pod pod{{.name = "late"}, pod_running("trap 'httpd -f -p 80' USR1; echo up; sleep 9999 & wait")};
+  pod.spec.restart_policy = "Never";
+  pod.spec.containers[0].readiness_probe = {.tcp_port = 80, .period = 1s};
+  site().run(pod, "up");
+  ASSERT_TRUE(
+      eventually([&] { return must(scheduler().pods().get("late")).status.phase == "Running"; }));
+  EXPECT_THAT(said(scheduler().pods().wait_until_ready("late", {.timeout = 3s})),
+              HasSubstr("readiness probe"));
+  EXPECT_FALSE(must(scheduler().pods().get("late")).status.containers.at(0).ready);
+  nomad({"alloc", "signal", "-s=SIGUSR1", allocation_of_pod("late")});
+  EXPECT_TRUE(must(scheduler().pods().wait_until_ready("late", {.timeout = 90s}))
+                  .status.containers.at(0)
+                  .ready);
 }
 
 TEST_F(OnNomad, a_list_takes_the_same_few_requests_however_many_jobs_there_are) {
