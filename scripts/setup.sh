@@ -104,7 +104,11 @@ usable() {
     weed) oldest=4.0 ask=(version) ;;
     kubectl) ask=(version --client) ;;
     nomad) oldest=1.10.0 ;;
-    docker-compose) oldest=2.29.0 ;;
+    # conda-forge's build gives its version as `dev`.
+    docker-compose)
+      "$1" version &>/dev/null
+      return
+      ;;
   esac
   answer=$(ETCD_UNSUPPORTED_ARCH=arm64 "$1" "${ask[@]}" 2>/dev/null) &&
     [[ $answer =~ [0-9]+\.[0-9]+(\.[0-9]+)? ]] &&

@@ -56,7 +56,8 @@ Result<std::string> dry_run_obstacle(const Client& client, const Spec& spec) {
     if (error.code != Code::invalid && error.code != Code::forbidden) return fail(error);
     // A member that is restarted makes room for itself, and a new namespace soon gets its account.
     if (error.message.find("exceeded quota") != std::string::npos ||
-        error.message.find("error looking up service account") != std::string::npos) continue;
+        error.message.find("error looking up service account") != std::string::npos)
+      continue;
     return "the API server refuses a " + resource->kind + " of this spec: " + error.message;
   }
   return std::string();

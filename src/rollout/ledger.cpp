@@ -23,7 +23,8 @@ constexpr std::size_t mark_digits = 16;
 std::vector<std::uint64_t> marks_in(std::string_view text) {
   std::vector<std::uint64_t> marks(text.size() / mark_digits);
   for (std::uint64_t& mark : marks) {
-    std::from_chars(text.data(), text.data() + mark_digits, mark, 16);
+    const std::string_view digits = text.substr(0, mark_digits);
+    std::from_chars(digits.data(), digits.data() + digits.size(), mark, 16);
     text.remove_prefix(mark_digits);
   }
   std::ranges::sort(marks);

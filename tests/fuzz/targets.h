@@ -37,9 +37,9 @@ inline constexpr std::array targets{
     Target{"json", check_json},         Target{"kubeconfig", check_kubeconfig},
     Target{"list", check_list},         Target{"object", check_object},
     Target{"protobuf", check_protobuf}, Target{"quantity", check_quantity},
-    Target{"request", check_request}, Target{"selector", check_selector}, Target{"time", check_time},
-    Target{"url", check_url},           Target{"watch", check_watch},
-    Target{"yaml", check_yaml}};
+    Target{"request", check_request},   Target{"selector", check_selector},
+    Target{"time", check_time},         Target{"url", check_url},
+    Target{"watch", check_watch},       Target{"yaml", check_yaml}};
 
 inline void require(bool holds, std::source_location at = std::source_location::current()) {
   if (holds) return;

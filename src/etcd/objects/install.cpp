@@ -60,8 +60,8 @@ Result<> check_installed(const Client& client, std::stop_token stop) {
     const Json group = answer ? Json::parse(answer->body).value_or(Json()) : Json();
     if (std::ranges::none_of(group["resources"].items(),
                              [&](const Json& each) { return each["name"] == kind.plural; })) {
-      return fail(Code::not_found, "the cluster has no " + kind.name() +
-                                       "; run `keelson install` first");
+      return fail(Code::not_found,
+                  "the cluster has no " + kind.name() + "; run `keelson install` first");
     }
   }
   return {};

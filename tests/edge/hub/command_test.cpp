@@ -21,7 +21,9 @@ using namespace std::chrono_literals;
 // It lacks ResourceClaims, as clusters before 1.34 do, and a hub must start without them.
 const bool configured =
     use_cluster({.controller_manager = true,
-                 .api_server_flags = {"--enable-admission-plugins=NodeRestriction", "--feature-gates=DynamicResourceAllocation=false", "--runtime-config=resource.k8s.io/v1=false"},
+                 .api_server_flags = {"--enable-admission-plugins=NodeRestriction",
+                                      "--feature-gates=DynamicResourceAllocation=false",
+                                      "--runtime-config=resource.k8s.io/v1=false"},
                  .controller_manager_flags = {
                      "--controllers=node-lifecycle-controller,taint-eviction-controller",
                      "--node-startup-grace-period=1h", "--node-monitor-grace-period=1h",
