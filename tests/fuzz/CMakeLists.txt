@@ -9,7 +9,7 @@ set(edge ${PROJECT_SOURCE_DIR}/src/edge)
 target_sources(keelson_fuzz_targets PRIVATE
   frame_target.cpp ${edge}/link/codec.cpp ${edge}/link/compression.cpp ${edge}/link/frames.cpp
   request_target.cpp ${edge}/hub/api_call.cpp)
-target_include_directories(keelson_fuzz_targets PRIVATE ${edge})
+target_include_directories(keelson_fuzz_targets PUBLIC ${edge})
 target_link_libraries(keelson_fuzz_targets PRIVATE PkgConfig::keelson_zstd)
 
 keelson_test(fuzz_seeds_test LABEL fuzz SOURCES seeds_test.cpp LIBRARIES keelson::fuzz_targets)

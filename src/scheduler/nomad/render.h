@@ -54,7 +54,8 @@ struct Port {
 /// The host volume behind a StatefulSet's claim template. Nomad adds `[0]`, `[1]`...
 [[nodiscard]] inline std::string claim_source(const Workload& workload,
                                               const ClaimTemplate& claim) {
-  return claim.name + "-" + workload.metadata.name;
+  // A node's volumes need different names even across namespaces.
+  return workload.metadata.ns + "." + claim.name + "-" + workload.metadata.name;
 }
 
 [[nodiscard]] inline std::int64_t mebibytes(std::int64_t bytes) {

@@ -113,7 +113,7 @@ spec:
           leaf.secret;
       container["volumeMounts"].push_back(Json::object({{"name", volume}, {"mountPath", path}}));
       const auto give = [&](const std::string& name, const std::string& file) {
-        container["args"].push_back(flag + name + "=" + path + file);
+        container["args"].push_back((flag + name).append("=").append(path).append(file));
       };
       give("trusted-ca-file", "ca.pem");
       give("cert-file", leaf.certificate_key());
