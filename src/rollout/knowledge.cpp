@@ -135,10 +135,10 @@ void Knowledge::note(const Object& object) {
     PodFacts facts = PodFacts::of(core::v1::Pod(object));
     facts.arrived = {};
     pods_.note(std::move(facts));
-    feeds_->touches.touch(set_family(object));
+    touch(set_family(object));
   } else if (kind == worker_nodes().kind) {
     workers_.note(WorkerFacts::of(object));
-    feeds_->touches.touch(set_family(object));
+    touch(set_family(object));
   } else if (kind == "PersistentVolumeClaim") {
     claims_.note(ClaimFacts::of(object));
   } else if (kind == "ControllerRevision") {
@@ -151,7 +151,7 @@ void Knowledge::note(const Object& object) {
 }
 
 void Knowledge::note_gone(Shared<WorkerFacts> worker) {
-  feeds_->touches.touch(worker->family);
+  touch(worker->family);
   workers_.note_gone(std::move(worker));
 }
 

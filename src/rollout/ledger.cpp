@@ -139,12 +139,8 @@ bool Ledger::must_replace(const Ledger& stored) const {
          !std::ranges::includes(stored.removing, removing);
 }
 
-bool Ledger::has_new_intents(const Ledger& stored) const {
-  const auto is_new = [&](const Closing& intent) {
-    return !stored.reserves(mark(intent.uid, intent.version)) &&
-           std::ranges::find(stored.closing, intent) == stored.closing.end();
-  };
-  return std::ranges::any_of(closing, is_new) || has_new(creating, stored.creating);
+bool Ledger::has_new_births(const Ledger& stored) const {
+  return has_new(creating, stored.creating);
 }
 
 }  // namespace keelson::rollout

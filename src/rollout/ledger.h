@@ -89,8 +89,8 @@ struct Ledger {
   /// Whether no step may be taken on this ledger while only `stored` is on record. Intents that
   /// have run their course can be struck out at leisure.
   [[nodiscard]] bool must_replace(const Ledger& stored) const;
-  /// Whether it has gates to close or replicas to create that `stored` lacks. Only those wait.
-  [[nodiscard]] bool has_new_intents(const Ledger& stored) const;
+  /// Whether it has replicas to create that `stored` lacks. Only those wait.
+  [[nodiscard]] bool has_new_births(const Ledger& stored) const;
 };
 
 }  // namespace keelson::rollout

@@ -277,7 +277,7 @@ void Steps::announce_birth(const Step& step) {
 bool Steps::need_ledger() const {
   const Ledger& ledger = survey_.ledger;
   return rests_on_ledger_ || ledger.must_replace(pass_.stored) ||
-         ledger.has_new_intents(pass_.stored);
+         ledger.has_new_births(pass_.stored);
 }
 
 Result<> Steps::take() {

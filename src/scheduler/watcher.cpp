@@ -109,7 +109,8 @@ Result<> Watcher::observe(const Key& key, const std::string& text) {
   const auto visible = [&](const std::string& manifest) {
     Json parsed = manifest.empty() ? Json() : Json::parse(manifest).value_or(Json());
     // An API server has selected already, and knows fields by its own defaults.
-    return backend_->adapter->speaks_kubernetes() || filter_.matches(parsed) ? parsed : Json();
+    return backend_->adapter->speaks_kubernetes() || filter_.matches(parsed) ? std::move(parsed)
+                                                                             : Json();
   };
   Json before = entry != known_.end() ? visible(entry->second) : Json();
   Json after = visible(text);

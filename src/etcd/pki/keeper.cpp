@@ -131,7 +131,6 @@ Result<State> keep(const Client& client, const Blueprint& blueprint, const std::
   }
   // After a change the next step may be due at once.
   state.due = rotation.changes.empty() ? rotation.due : now;
-  state.rotating = rotation.rotating;
   KEELSON_TRY(hurry_kubelets(client, blueprint, secrets, pods, stop));
   return state;
 }

@@ -27,7 +27,6 @@ struct State {
   rpc::Access access;
   std::optional<Time> expiry;  ///< The soonest, of the leaves and their authorities.
   std::optional<Time> due;     ///< When `keep` next has something to do by the clock.
-  bool rotating = false;
   std::vector<Notice> notices;
   /// What only a person can mend, such as an external certificate near its end. Empty if nothing.
   std::string warning;

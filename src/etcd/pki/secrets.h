@@ -31,7 +31,7 @@ struct Holding {
 };
 [[nodiscard]] Holding holding_of(const Secrets& secrets, const objects::Leaf& leaf);
 
-/// A pure function of the Secrets as they are, without `due`, `rotating`, `notices` or the login.
+/// A pure function of the Secrets as they are, without `due`, `notices` or the login.
 /// Fails if one of the leaves is missing or unusable.
 [[nodiscard]] Result<State> assess(const objects::Blueprint& blueprint, const Secrets& secrets,
                                    Time now);

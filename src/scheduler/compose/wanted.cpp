@@ -98,13 +98,6 @@ Result<Json> canonical(Kind kind, const Json& manifest) {
   return without_history(std::move(workload));
 }
 
-const Json* find_in_batch(std::span<const Json> batch, Kind kind, const Key& key) {
-  const auto found = std::ranges::find_if(batch, [&](const Json& manifest) {
-    return manifest["kind"] == info(kind).name && key_of(manifest) == key;
-  });
-  return found != batch.end() ? &*found : nullptr;
-}
-
 Result<Site> survey_site(Engine& engine, const Node& node, const std::string& project,
                          std::span<const Json> batch, const Call& call) {
   Site site{engine, call, project, KEELSON_TRY(take_inventory(engine, project, {}, call))};

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "../batch.h"
 #include "compose/rollout.h"
 
 // What a project is to become through a write.
@@ -29,7 +30,5 @@ struct Dependent {
 
 /// Compose knows no kinds, so workloads and lone pods share one set of names.
 [[nodiscard]] Result<> check_name_is_free(const Site& site, Kind kind, const std::string& name);
-
-[[nodiscard]] const Json* find_in_batch(std::span<const Json> batch, Kind kind, const Key& key);
 
 }  // namespace keelson::scheduler::compose

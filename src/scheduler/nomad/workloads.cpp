@@ -4,6 +4,7 @@
 #include <keelson/core/clock.h>
 #include <keelson/core/text.h>
 
+#include "../batch.h"
 #include "agent.h"
 #include "edit_job.h"
 #include "read_job.h"
@@ -15,13 +16,6 @@ namespace {
 Result<Workload> whole_workload(Agent& agent, const JobState& state, const Call& call) {
   if (read_record(state.job["Meta"]).contains("workload")) return workload_of(state);
   return workload_of(state, KEELSON_TRY(mhz_for_reading(agent, call)));
-}
-
-const Json* find_in_batch(std::span<const Json> batch, Kind kind, const Key& key) {
-  const auto found = std::ranges::find_if(batch, [&](const Json& other) {
-    return other["kind"] == info(kind).name && key_of(other) == key;
-  });
-  return found != batch.end() ? &*found : nullptr;
 }
 
 Result<Json> changed_job(Agent& agent, const Submission& submission, const Workload& wanted,
