@@ -20,6 +20,7 @@ keelson_library(cli
     kube/server_tables.cpp
     kube/session.cpp
     kube/writing.cpp
+    nearest.cpp
     progress_display.cpp
     progress_picture.cpp
     rollout.cpp
@@ -35,6 +36,7 @@ keelson_library(cli
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(keelson_cli PRIVATE KEELSON_VERSION="${PROJECT_VERSION}")
 
+include(completion.cmake)
 include(etcd.cmake)
 include(scheduler.cmake)
 include(sync.cmake)

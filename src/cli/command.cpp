@@ -8,6 +8,9 @@
 #include <keelson/core/signals.h>
 #include <keelson/core/text.h>
 
+#include "completion/candidates.h"
+#include "nearest.h"
+
 namespace keelson::cli {
 namespace {
 
@@ -114,14 +117,46 @@ int refuse_usage(const Terminal& err, std::string_view message, const std::strin
   return exit_usage;
 }
 
+/// The end of a message, if one of `names` is like `typed` or is the only one to start with it.
+std::string suggest_name(std::string_view typed, const std::vector<std::string>& names,
+                         const std::string& dashes) {
+  const auto starts_so = [&](const std::string& name) { return name.starts_with(typed); };
+  std::optional<std::size_t> meant = nearest_word(typed, names);
+  if (std::ranges::count_if(names, starts_so) == 1) {
+    meant = std::ranges::find_if(names, starts_so) - names.begin();
+  }
+  return meant ? "; did you mean " + quote(dashes + names[*meant]) + "?" : "";
+}
+
+std::string suggest_flag(std::string_view typed, const CLI::App& parser) {
+  if (!typed.starts_with("--")) return "";
+  std::vector<std::string> names;
+  for (const CLI::Option* option : parser.get_options()) {
+    names.insert(names.end(), option->get_lnames().begin(), option->get_lnames().end());
+  }
+  return suggest_name(typed.substr(2), names, "--");
+}
+
+std::string suggest_command(std::string_view typed, const Subcommand& parent) {
+  std::vector<std::string> names;
+  for (const Subcommand& child : parent.subcommands) {
+    if (!child.hidden) names.push_back(child.name);
+  }
+  return suggest_name(typed, names, "");
+}
+
 std::string describe_parse_error(const CLI::ParseError& error, const CLI::App& app,
                                  const ChosenCommand& chosen) {
   const std::vector<std::string> extra = app.remaining(true);
   if (extra.empty()) return error.what();
-  // Leave out the value of `--flag=value`, which may be a secret.
   const std::string& word = extra.front();
-  if (word.starts_with('-')) return "unknown flag " + quote(split(word, '=').front());
-  return (chosen.command->run ? "unexpected argument " : "unknown command ") + quote(word);
+  if (word.starts_with('-')) {
+    // Leave out the value of `--flag=value`, which may be a secret.
+    const std::string_view name = split(word, '=').front();
+    return "unknown flag " + quote(name) + suggest_flag(name, *chosen.parser);
+  }
+  return (chosen.command->run ? "unexpected argument " : "unknown command ") + quote(word) +
+         suggest_command(word, *chosen.command);
 }
 
 // CLI11 wants the last first, and would take `-o=json` for the value `=json`.
@@ -176,6 +211,12 @@ int run_command_line(const Subcommand& root, int argc, const char* const* argv) 
       {"--log-level", "The least level to log", &log_level, {"debug", "info", "warn", "error"}},
       {"--log-format", "How to write logs", &log_format, {"text", "json"}},
   };
+
+  if (argc > 1 && argv[1] == std::string_view("__complete")) {
+    const std::vector<std::string> typed(argv + 2, argv + argc);
+    context.out.write(format_candidates(find_candidates(root, globals, typed)));
+    return 0;
+  }
 
   CLI::App app(root.summary, root.name);
   app.option_defaults()->take_last();

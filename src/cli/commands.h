@@ -4,6 +4,7 @@
 
 namespace keelson::cli {
 
+[[nodiscard]] Subcommand completion_command();
 [[nodiscard]] Subcommand demo_command();
 [[nodiscard]] Subcommand etcd_command();
 [[nodiscard]] Subcommand install_command();

@@ -58,14 +58,14 @@ Result<> run_job_task(const Context& context, const std::string& text) {
 
 Subcommand etcd_unpack_command() {
   auto flags = std::make_shared<UnpackFlags>();
-  return {
-      .name = "unpack",
-      .summary = "Check and decrypt a backup's files, without a cluster",
-      .details = "The result is a plain snapshot, for etcdctl or etcdutl.",
-      .arguments = {{"MANIFEST", "ID.json, with ID.db or ID.db.enc beside it", &flags->manifest},
-                    {"SNAPSHOT", "The file to write", &flags->output}},
-      .flags = {{"--key-file", "Holds the key, in base64", &flags->key_file}},
-      .run = [flags](const Context& context) { return unpack_backup(context, *flags); }};
+  return {.name = "unpack",
+          .summary = "Check and decrypt a backup's files, without a cluster",
+          .details = "The result is a plain snapshot, for etcdctl or etcdutl.",
+          .arguments = {{"MANIFEST", "The file ID.json, with ID.db or ID.db.enc beside it",
+                         &flags->manifest},
+                        {"SNAPSHOT", "The file to write", &flags->output}},
+          .flags = {{"--key-file", "Holds the key, in base64", &flags->key_file}},
+          .run = [flags](const Context& context) { return unpack_backup(context, *flags); }};
 }
 
 Subcommand etcd_task_command() {

@@ -22,6 +22,7 @@ int main(int argc, char** argv) {
                             delete_command(),
                             logs_command(),
                             events_command(),
+                            completion_command(),
                         }};
   return run_command_line(root, argc, argv);
 }

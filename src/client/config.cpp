@@ -1,8 +1,11 @@
 #include <cstdlib>
+#include <set>
 
 #include <keelson/client/config.h>
+#include <keelson/client/contexts.h>
 #include <keelson/core/file.h>
 #include <keelson/core/text.h>
+#include <keelson/core/yaml.h>
 
 namespace keelson {
 namespace {
@@ -24,6 +27,17 @@ std::vector<std::string> default_kubeconfig_paths() {
 }
 
 }  // namespace
+
+std::vector<std::string> context_names(const ConfigOverrides& overrides) {
+  std::set<std::string> names;
+  for (const std::string& path : overrides.kubeconfig.empty() ? default_kubeconfig_paths()
+                                                              : std::vector{overrides.kubeconfig}) {
+    const Json file = parse_yaml_document(read_file(path).value_or("")).value_or(Json());
+    for (const Json& context : file["contexts"].items()) names.emplace(context["name"].string_or());
+  }
+  names.erase("");
+  return {names.begin(), names.end()};
+}
 
 Result<Config> Config::load(const ConfigOverrides& overrides) {
   Result<Config> config = from_files(default_kubeconfig_paths(), overrides);

@@ -1,39 +1,22 @@
 #include "kubernetes.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include <keelson/core/text.h>
+
+#include "../nearest.h"
 
 namespace keelson::cli {
 namespace {
 
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char c : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j < row.size(); ++j) {
-      const std::size_t replaced = diagonal + (c == b[j - 1] ? 0 : 1);
-      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
-    }
-  }
-  return row.back();
-}
-
 // Null if nothing is close.
 const Resource* nearest_kind(const Discovery& discovery, std::string_view typed) {
-  const std::string word = to_lower(truncate(typed, 64));
-  const Resource* nearest = nullptr;
-  std::size_t least = word.size() < 4 ? 2 : 3;
+  std::vector<std::string> names;
   for (const DiscoveredResource& entry : discovery.resources) {
-    const std::size_t distance =
-        std::min(edit_distance(word, entry.resource.plural), edit_distance(word, entry.singular));
-    if (distance >= least) continue;
-    least = distance;
-    nearest = &entry.resource;
+    names.insert(names.end(), {entry.resource.plural, entry.singular});
   }
-  return nearest;
+  const auto nearest = nearest_word(typed, names);
+  return nearest ? &discovery.resources[*nearest / 2].resource : nullptr;
 }
 
 }  // namespace
