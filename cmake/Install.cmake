@@ -48,8 +48,7 @@ if(TARGET keelson_rollout)
 endif()
 
 if(KEELSON_BUILD_PROGRAMS)
-  # A component of its own, so that the library installs without the program having been built.
-  install(TARGETS keelson COMPONENT program)
+  include(cmake/InstallProgram.cmake)
 endif()
 
 configure_file(cmake/keelsonConfig.cmake.in package/keelsonConfig.cmake @ONLY)
@@ -61,3 +60,7 @@ install(
     ${PROJECT_BINARY_DIR}/package/keelsonConfig.cmake
     ${PROJECT_BINARY_DIR}/package/keelsonConfigVersion.cmake
   DESTINATION ${package_folder})
+
+if(KEELSON_BUILD_PROGRAMS AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/debian/Package.cmake)
+endif()

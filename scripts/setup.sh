@@ -14,6 +14,7 @@ build_packages=(
   libyaml-dev libzstd-dev prometheus-cpp-dev zlib1g-dev
 )
 test_packages=(busybox-static clang-19 curl git libgmock-dev libgtest-dev openssl)
+deb_packages=(dpkg-dev file)
 clang_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 node_packages=(containerd containernetworking-plugins iproute2 iptables runc)
@@ -235,6 +236,10 @@ install_for_tests() {
   case $1 in
     edge) install_packages haproxy ;;
     etcd) install_etcd_releases ;;
+    package)
+      install_packages "${deb_packages[@]}" fish zsh
+      return
+      ;;
     sync) install_packages "${sync_test_packages[@]}" ;;
   esac
   # The rest is for tests that only root can run.
@@ -254,7 +259,7 @@ run_tests() {
     only=(--label-regex "^$1\$")
   fi
   install_kubernetes
-  for job in edge etcd rollout sandbox scheduler sync; do
+  for job in edge etcd package rollout sandbox scheduler sync; do
     [[ ! -d $build_dir/tests/$job || ${1:-$job} != "$job" ]] || install_for_tests "$job"
   done
   build "$target" || return

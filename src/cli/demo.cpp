@@ -2,7 +2,9 @@
 #include <filesystem>
 #include <memory>
 #include <numeric>
+#include <span>
 #include <thread>
+#include <utility>
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -22,17 +24,22 @@ namespace keelson::cli {
 namespace {
 
 constexpr std::array demo_sizes{40, 35, 30, 25, 25, 20, 15, 10};
-constexpr int demo_replicas = std::accumulate(demo_sizes.begin(), demo_sizes.end(), 0);
-constexpr std::size_t slow_shard = 5;
+
 constexpr int demo_floor = 80;
 constexpr std::chrono::minutes demo_patience{3};
 
 struct DemoFlags {
   bool keep = false;
   bool exit = false;
+  int shards = demo_sizes.size();
 };
 
-Json demo_group(std::string_view image) {
+/// The replicas of each shard.
+using DemoShards = std::span<const int>;
+
+std::size_t slow_shard(DemoShards shards) { return std::min<std::size_t>(5, shards.size() - 1); }
+
+Json demo_group(DemoShards shards, std::string_view image) {
   Json group;
   group["metadata"]["name"] = "index";
   group["metadata"]["annotations"]["kubernetes.io/change-cause"] = fmt::format("run {}", image);
@@ -41,11 +48,11 @@ Json demo_group(std::string_view image) {
                     {"maxUnavailable", fmt::format("{}%", 100 - demo_floor)},
                     {"minReadySeconds", 0},
                     {"drainDelaySeconds", 1}});
-  for (std::size_t index = 0; index < demo_sizes.size(); ++index) {
+  for (std::size_t index = 0; index < shards.size(); ++index) {
     Json& shard = spec["shardTemplates"][fmt::format("s{}", index)]["shardSpec"];
-    shard["replicas"] = demo_sizes[index];
+    shard["replicas"] = shards[index];
     shard["template"]["metadata"]["annotations"][sandbox::annotations::start_delay] =
-        index == slow_shard ? "3500ms" : "300ms";
+        index == slow_shard(shards) ? "3500ms" : "300ms";
     shard["template"]["spec"]["containers"].push_back(
         Json::object({{"name", "index"}, {"image", image}}));
   }
@@ -62,7 +69,8 @@ std::string how_to_call(std::string_view name, const std::string& path) {
   return relative.find('/') == std::string::npos ? "./" + relative : relative;
 }
 
-void say_how_to_carry_on(const Context& context, const sandbox::Cluster& cluster, bool keep) {
+void say_how_to_carry_on(const Context& context, const sandbox::Cluster& cluster, DemoShards shards,
+                         bool keep) {
   std::error_code error;
   const std::string keelson =
       how_to_call("keelson", std::filesystem::read_symlink("/proc/self/exe", error).string());
@@ -77,14 +85,15 @@ void say_how_to_carry_on(const Context& context, const sandbox::Cluster& cluster
   if (const std::string path = export_kubectl_line(); !path.empty()) text += "  " + path;
   text += fmt::format(
       "  kubectl get shardgroups,rollingsets\n"
-      "  kubectl scale rollingset/index.s7 --replicas=20\n"
+      "  kubectl scale rollingset/index.s{1} --replicas=20\n"
       "  {0} rollout undo shardgroup/index\n"
       "  {0} rollout status shardgroup/index\n",
-      keelson);
+      keelson, shards.size() - 1);
   context.out.write(text);
 }
 
-Result<> roll_the_demo(const Context& context, const sandbox::Cluster& cluster) {
+Result<> roll_the_demo(const Context& context, const sandbox::Cluster& cluster, DemoShards shards) {
+  const int replicas = std::accumulate(shards.begin(), shards.end(), 0);
   const Client client = KEELSON_TRY(cluster.client());
   const rollout::Target target{rollout::Target::Kind::shard_group, {client.config().ns, "index"}};
   const auto groups = client.with_stop(context.stop).api(target.resource(), target.key.ns);
@@ -92,35 +101,38 @@ Result<> roll_the_demo(const Context& context, const sandbox::Cluster& cluster) 
     context.out.write("\n" + context.out.paint(Style::bold, text) + "\n\n");
   };
 
-  heading(fmt::format("Creating {} shards with {} replicas on index:1", demo_sizes.size(),
-                      demo_replicas));
-  KEELSON_TRY(groups.apply(demo_group("index:1")));
+  heading(fmt::format("Creating {} shards with {} replicas on index:1", shards.size(), replicas));
+  KEELSON_TRY(groups.apply(demo_group(shards, "index:1")));
   KEELSON_TRY(follow_rollout(context, client, target, {.timeout = demo_patience, .erase = true}));
 
   std::map<std::string, int> sizes;
-  for (const int size : demo_sizes) sizes.emplace(fmt::format("index.s{}", sizes.size()), size);
+  for (const int size : shards) sizes.emplace(fmt::format("index.s{}", sizes.size()), size);
   const auto meter = KEELSON_TRY(DemoMeter::start(client, std::move(sizes), context.stop));
   const sandbox::AuditLog audit = cluster.audit_log().from_now();
   heading(fmt::format("Rolling to index:2. Shard s{} is slow to start, so the others wait for it",
-                      slow_shard));
+                      slow_shard(shards)));
   const Instant began = Clock::system().now();
-  KEELSON_TRY(groups.apply(demo_group("index:2")));
+  KEELSON_TRY(groups.apply(demo_group(shards, "index:2")));
   KEELSON_TRY(follow_rollout(context, client, target, {.timeout = demo_patience}));
   const Duration took = Clock::system().now() - began;
 
   const DemoMeter::Reading reading = meter->reading();
   const std::size_t writes =
       KEELSON_TRY(audit.count({.user = std::string(sandbox::users::keelson)}));
-  context.out.write(fmt::format(
-      "\nTime              {}\nLowest capacity   {:.4g}% (floor {}%)\n"
-      "Pods recreated    {} of {}\nAPI writes        {} ({:.1f} a replica)\n",
-      format_duration(took), reading.lowest_capacity * 100, demo_floor, reading.pods_created,
-      demo_replicas, writes, static_cast<double>(writes) / demo_replicas));
+  context.out.write(
+      fmt::format("\nTime              {}\nLowest capacity   {:.4g}% (floor {}%)\n"
+                  "Pods recreated    {} of {}\nAPI writes        {} ({:.1f} a replica)\n",
+                  format_duration(took), reading.lowest_capacity * 100, demo_floor,
+                  reading.pods_created, replicas, writes, static_cast<double>(writes) / replicas));
   return {};
 }
 
 Result<> run_demo(const Context& context, const DemoFlags& flags) {
   if (flags.keep && flags.exit) return usage_error("give --keep or --exit, not both");
+  if (flags.shards < 2 || std::cmp_greater(flags.shards, demo_sizes.size())) {
+    return usage_error(fmt::format("--shards must be from 2 to {}", demo_sizes.size()));
+  }
+  const DemoShards shards = DemoShards(demo_sizes).last(flags.shards);
   const bool keep =
       flags.keep || (!flags.exit && context.out.interactive && isatty(STDIN_FILENO) == 1);
   log::set_level(log::Level::error);
@@ -139,8 +151,8 @@ Result<> run_demo(const Context& context, const DemoFlags& flags) {
     }
   });
 
-  KEELSON_TRY(roll_the_demo(context, cluster));
-  say_how_to_carry_on(context, cluster, keep);
+  KEELSON_TRY(roll_the_demo(context, cluster, shards));
+  say_how_to_carry_on(context, cluster, shards, keep);
   while (keep && Clock::system().sleep_for(std::chrono::seconds(1), context.stop)) {
     KEELSON_TRY(cluster.check());
   }
@@ -157,7 +169,8 @@ Subcommand demo_command() {
               "In a terminal the cluster stays up afterwards, until Ctrl-C. Your kubeconfig "
               "is not used.",
           .flags = {{"--keep", "Keep the cluster up until Ctrl-C, even in a pipe", &flags->keep},
-                    {"--exit", "Remove the cluster at the end, even in a terminal", &flags->exit}},
+                    {"--exit", "Remove the cluster at the end, even in a terminal", &flags->exit},
+                    {"--shards", "How many to roll. Fewer suit a small machine", &flags->shards}},
           .run = [flags](const Context& context) { return run_demo(context, *flags); }};
 }
 

@@ -74,9 +74,8 @@ options ndots:5
 )";
 
 Failure missing_package(std::string_view what, std::string_view package) {
-  return fail(Code::not_found, fmt::format("{} is missing. Run scripts/build --real-node, or "
-                                           "install the package {}",
-                                           what, package));
+  return fail(Code::not_found,
+              fmt::format("{} is missing. On Debian:\n  apt-get install {}", what, package));
 }
 
 Result<std::string> find_network_plugins() {

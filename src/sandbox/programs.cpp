@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdlib>
@@ -27,14 +28,40 @@ ProgramVersion oldest_version(std::string_view name) {
   return name == "etcd" ? oldest_etcd : oldest_kubernetes;
 }
 
-std::string installed_program(std::string_view name) {
+/// Where a program is looked for after PATH: the value of `variable`, followed by `path`.
+struct CondaPrefix {
+  const char* variable;
+  std::string path;
+};
+
+CondaPrefix conda_prefix(std::string_view name) {
+  const std::string path = is_for_real_node(name) ? "/keelson/node" : "/keelson/kubernetes";
   const char* cache = std::getenv("XDG_CACHE_HOME");
-  const char* home = std::getenv("HOME");
-  const std::string root = cache != nullptr && *cache == '/'
-                               ? cache
-                               : std::string(home != nullptr ? home : "") + "/.cache";
-  return fmt::format("{}/keelson/{}/bin/{}", root, is_for_real_node(name) ? "node" : "kubernetes",
-                     name);
+  if (cache != nullptr && *cache == '/') return {"XDG_CACHE_HOME", path};
+  return {"HOME", "/.cache" + path};
+}
+
+std::string installed_program(std::string_view name) {
+  const auto [variable, path] = conda_prefix(name);
+  const char* root = std::getenv(variable);
+  return fmt::format("{}{}/bin/{}", root != nullptr ? root : "", path, name);
+}
+
+std::string how_to_install(std::string_view name) {
+  if (name == "containerd") return "On Debian:\n  apt-get install containerd";
+  constexpr std::array clients{"micromamba", "mamba", "conda"};
+  const auto* client = std::ranges::find_if(
+      clients, [](const char* each) { return find_program(each).has_value(); });
+  const bool has_client = client != clients.end();
+  const auto [variable, path] = conda_prefix(name);
+  return fmt::format(
+      "{} what is needed, where Keelson looks for it:\n"
+      "  {} create --yes --prefix \"${}{}\" --override-channels --channel conda-forge {}\n"
+      "Or put those programs on PATH, in these versions or later.",
+      has_client ? "This installs" : "With micromamba, mamba or conda, this installs",
+      has_client ? *client : clients.front(), variable, path,
+      is_for_real_node(name) ? "kubernetes-node=1.34 coredns=1.8.4"
+                             : "etcd=3.4 kubernetes-server=1.34 kubernetes-client=1.34");
 }
 
 /// The first `X.Y.Z` in `text`, or zeros.
@@ -72,16 +99,7 @@ Result<std::string> find_cluster_program(std::string_view name) {
   if (on_path) return on_path;
   auto installed = usable_program(name, installed_program(name));
   if (installed) return installed;
-  if (is_for_real_node(name)) {
-    return fail(Code::not_found,
-                fmt::format("{}. Run scripts/build --real-node, or put containerd, and "
-                            "kubernetes-node and coredns from conda-forge, on PATH",
-                            on_path.error().text()));
-  }
-  return fail(Code::not_found,
-              fmt::format("{}. Run scripts/build, or install etcd, kubernetes-server and "
-                          "kubernetes-client from conda-forge and put them on PATH",
-                          on_path.error().text()));
+  return fail(Code::not_found, on_path.error().text() + ".\n" + how_to_install(name));
 }
 
 }  // namespace keelson::sandbox

@@ -125,7 +125,7 @@ TEST_F(SandboxCommands, a_program_that_is_too_old_is_named_with_the_fix) {
   up.environment.insert({{"PATH", home}, {"XDG_CACHE_HOME", home}});
   const Output output = must(run_process(up));
   EXPECT_EQ(output.status.code, 1);
-  EXPECT_THAT(output.err, testing::ContainsRegex("3.3.25.*3.4.16 or later.*scripts/build"));
+  EXPECT_THAT(output.err, testing::ContainsRegex("3.3.25.*3.4.16 or later.*micromamba create"));
 }
 
 TEST_F(SandboxCommands, an_impossible_number_of_nodes_is_wrong_usage) {

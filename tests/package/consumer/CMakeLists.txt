@@ -52,8 +52,6 @@ if(NOT KEELSON_URL)
   find_package(keelson 0.1 REQUIRED COMPONENTS rollout)
   add_executable(rollout-api rollout_api.cpp)
   target_link_libraries(rollout-api PRIVATE keelson::rollout)
-  add_executable(rollout-controller rollout_controller.cpp)
-  target_link_libraries(rollout-controller PRIVATE keelson::rollout)
 endif()
 
 # Keelson had to do without it. Our own test is another matter.
