@@ -176,6 +176,8 @@ class Informer {
   /// the lowest of theirs, so a quiet one holds it back until its next bookmark. Empty until
   /// synced.
   [[nodiscard]] std::string resource_version() const;
+  /// The same for the objects of one namespace, which no other holds back.
+  [[nodiscard]] std::string resource_version(std::string_view ns) const;
 
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] bool contains(const Key& key) const;

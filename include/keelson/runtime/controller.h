@@ -109,6 +109,11 @@ class ControllerBuilder {
   /// that may drift. It asks the server nothing. The default is never.
   ControllerBuilder& resync(Duration interval);
 
+  /// Runs in place of the reconcile for an object of `reconciles` that is outside the manager's
+  /// `Part`, as to drop what is remembered of it. By default nothing does. The key of an object
+  /// that has gone is reconciled in every part.
+  ControllerBuilder& elsewhere(std::function<Result<Next>(const Key&, std::stop_token)> observe);
+
   /// The handle that `run` will return, for a reconcile that enqueues other keys.
   [[nodiscard]] Controller handle() const;
 

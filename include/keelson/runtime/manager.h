@@ -15,6 +15,7 @@
 #include <keelson/runtime/events.h>
 #include <keelson/runtime/leader_election.h>
 #include <keelson/runtime/metrics.h>
+#include <keelson/runtime/part.h>
 
 namespace keelson {
 
@@ -30,6 +31,9 @@ struct ManagerOptions {
   std::string address;
   Duration sync_timeout = std::chrono::minutes(2);  ///< For each cache's first list.
   Clock* clock = nullptr;                           ///< Null: the system's.
+  /// Controllers reconcile only the objects that it selects: see `Part`. Give each part a lease of
+  /// its own, such as `lease_of_part`.
+  Selector selector;
 };
 
 /// Owns the caches and controllers of a process, and starts and stops them in order.
@@ -50,6 +54,8 @@ class Manager {
   [[nodiscard]] Clock& clock() const;
   /// What /metrics serves. Add your own.
   [[nodiscard]] const Metrics& metrics() const;
+  /// Which objects are this process's, by `ManagerOptions::selector`.
+  [[nodiscard]] Part& part() const;
   /// One for each component, for as long as the manager. `run` flushes it on its way out.
   [[nodiscard]] EventRecorder& events(const std::string& component);
 
