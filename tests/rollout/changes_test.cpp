@@ -60,7 +60,7 @@ TEST_F(Changes, a_resize_that_the_node_cannot_fit_replaces_the_pod) {
 }
 
 TEST_F(Changes, a_resize_past_the_quota_costs_no_pod_and_can_be_taken_back) {
-  kubectl({"create", "quota", "cpu", "--hard=limits.cpu=1"});
+  create_quota("cpu", "limits.cpu=1");
   deploy_with_resources();
   const auto before = restarts();
   container()["resources"]["limits"]["cpu"] = "2";

@@ -13,7 +13,19 @@ namespace {
 
 using testing::ContainsRegex;
 using testing::HasSubstr;
-using Commands = RolloutTest;
+
+class Commands : public RolloutTest {
+ protected:
+  // That second also bounds the first read of the group, which a busy server may miss.
+  [[nodiscard]] Output status_after_a_second() const {
+    Output output;
+    std::ignore = test::eventually([&] {
+      output = keelson({"rollout", "status", "sg/g", "--timeout", "1s"});
+      return output.err.find("not done after") != std::string::npos;
+    });
+    return output;
+  }
+};
 
 TEST_F(Commands, status_follows_a_rollout_and_history_and_undo_take_it_back) {
   deploy(group_manifest({{"a", 4}, {"b", 4}}));
@@ -55,7 +67,7 @@ TEST_F(Commands, pause_holds_a_change_and_status_times_out_until_resume) {
   EXPECT_EQ(keelson({"rollout", "pause", "sg/g"}).out, "shardgroup/g paused\n");
   roll("index:2");
   ASSERT_TRUE(reaches("Paused"));
-  const Output waited = keelson({"rollout", "status", "sg/g", "--timeout", "1s"});
+  const Output waited = status_after_a_second();
   EXPECT_EQ(waited.status.code, 1);
   EXPECT_THAT(waited.err, HasSubstr("not done after 1s: Paused"));
   EXPECT_EQ(count("index:2"), 0);
@@ -67,16 +79,29 @@ TEST_F(Commands, status_fails_past_the_deadline_and_undo_heals_the_rollout) {
   Json manifest =
       group_manifest({{"a", 4}}, "25%", 0, {{sandbox::annotations::never_ready, "index:2"}});
   deploy(manifest);
-  group["spec"]["processMatchTimeout"] = 2;
   roll("index:2");
+  // A short deadline would also bind the undo, so the last progress is moved into the past instead.
+  const Patch long_ago = Patch::merge(test::must(
+      Json::parse(R"({"status": {"ledger": {"headway": {"since": "2001-01-01T00:00:00Z"}}}})")));
+  ASSERT_TRUE(test::eventually([&] {
+    return std::ranges::any_of(restarts(), [](const auto& pod) { return pod.second == 1; });
+  }));
+  ASSERT_TRUE(test::eventually([&] {
+    if (condition("Progressing").get("reason") == "ProgressDeadlineExceeded") return true;
+    test::must(test::client().api(shard_groups(), ns()).patch_status("g", long_ago));
+    return false;
+  }));
   const Output status = keelson({"rollout", "status", "sg/g"});
   EXPECT_EQ(status.status.code, 1);
   EXPECT_THAT(status.err,
-              HasSubstr("ProgressDeadlineExceeded: no progress for 2s: shard a: 1 restarting"));
+              HasSubstr("ProgressDeadlineExceeded: no progress for 10m: shard a: 1 restarting"));
   EXPECT_EQ(keelson({"rollout", "undo", "sg/g"}).status.code, 0);
   EXPECT_EQ(keelson({"rollout", "status", "sg/g"}).status.code, 0) << "the fix starts afresh";
   EXPECT_TRUE(completes_on("index:1"));
-  EXPECT_THAT(kubectl({"get", "events"}), ContainsRegex("Warning +ProgressDeadlineExceeded"));
+  EXPECT_TRUE(test::eventually([&] {
+    return testing::Value(kubectl({"get", "events"}),
+                          ContainsRegex("Warning +ProgressDeadlineExceeded"));
+  }));
 }
 
 TEST_F(Commands, mistakes_name_their_cause) {
@@ -87,8 +112,7 @@ TEST_F(Commands, mistakes_name_their_cause) {
 
   group = group_manifest({{"a", 1}});
   apply();
-  EXPECT_THAT(keelson({"rollout", "status", "sg/g", "--timeout", "1s"}).err,
-              HasSubstr("is `keelson run` running?"));
+  EXPECT_THAT(status_after_a_second().err, HasSubstr("is `keelson run` running?"));
   EXPECT_THAT(keelson({"install"}).out, HasSubstr("shardgroups.carbon.taobao.com applied"));
 }
 

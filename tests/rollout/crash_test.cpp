@@ -71,25 +71,30 @@ TEST_F(Crash, killed_after_each_write_in_turn_it_reaches_the_same_state_on_delay
 }
 
 TEST_F(Crash, kill_9_at_random_moments_touches_no_extra_pod_and_a_restart_writes_nothing) {
-  deploy(group_manifest({{"a", 16}, {"b", 10}, {"c", 5}}, "20%"));
+  deploy(group_manifest({{"a", 16}, {"b", 10}, {"c", 5}}, "20%", 0,
+                        {{sandbox::annotations::start_delay, "300ms"}}));
+  const sandbox::WriteFilter ours{.user = std::string(sandbox::users::keelson), .ns = ns()};
   const auto before = restarts();
   roll("index:2");
   std::mt19937 random(7);
   int kills = 0;
   for (; kills < 300 && !is_complete(); ++kills) {
     controller->signal(SIGKILL);
+    const sandbox::AuditLog life = test::cluster().audit_log().from_now();
     controller = start_controller();
-    Clock::system().sleep_for(std::chrono::milliseconds(100 + random() % 300 + 5 * kills));
+    // However long it takes to start, it dies at work.
+    ASSERT_TRUE(eventually([&] { return life.count(ours).value() > 0 || is_complete(); }));
+    Clock::system().sleep_for(std::chrono::milliseconds(random() % 200 + 5 * kills));
   }
   EXPECT_GT(kills, 2);
   ASSERT_TRUE(completes_on("index:2"));
   EXPECT_EQ(restarts(), restarted(before, 1));
 
-  ASSERT_TRUE(stays_quiet());
+  ASSERT_TRUE(settles());
   const sandbox::AuditLog log = test::cluster().audit_log().from_now();
   controller = start_controller();
   EXPECT_TRUE(stays_quiet());
-  EXPECT_EQ(log.count({.user = std::string(sandbox::users::keelson), .ns = ns()}).value(), 0);
+  EXPECT_EQ(log.count(ours).value(), 0);
 }
 
 class FrozenLeader : public Crash {
@@ -157,15 +162,22 @@ TEST_F(FrozenLeader, its_late_writes_fail_for_gates_that_it_had_reserved) {
 }
 
 TEST_F(Crash, a_standby_finishes_for_a_leader_frozen_past_its_lease_which_then_exits) {
+  const auto leader = [&] {
+    return kubectl({"get", "leases", "-o", "jsonpath={.items[*].spec.holderIdentity}"});
+  };
   controller = start_controller({"--lease-duration", "4s"});
+  std::string first;
+  ASSERT_TRUE(eventually([&] { return !(first = leader()).empty(); }));
+  // From the start, and with the usual lease, since a busy machine may cost a short one at any
+  // time.
+  const Process standby = start_controller({});
   deploy(group_manifest({{"a", 12}, {"b", 8}}, "25%", 0,
                         {{sandbox::annotations::start_delay, "300ms"}}));
-  const Process standby = start_controller({"--lease-duration", "4s"});
   const auto before = restarts();
   roll("index:2");
   ASSERT_TRUE(eventually([&] { return count("index:2") > 0; }));
   controller->signal(SIGSTOP);
-  ASSERT_TRUE(eventually([&] { return count("index:2") > 10; }));
+  ASSERT_TRUE(eventually([&] { return count("index:2") > 10 && leader() != first; }));
   controller->signal(SIGCONT);
 
   ASSERT_TRUE(completes_on("index:2"));
@@ -219,6 +231,7 @@ TEST_F(Crash, a_group_made_again_under_its_old_name_starts_afresh) {
 }
 
 TEST_F(Crash, a_group_deleted_with_its_dependents_orphaned_takes_them_back_untouched) {
+  await_garbage_collector();
   deploy(group_manifest({{"a", 3}, {"b", 2}}));
   const auto before = restarts();
   kubectl({"delete", "shardgroup", "g", "--cascade=orphan"});

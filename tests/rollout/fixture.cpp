@@ -152,20 +152,48 @@ testing::AssertionResult RolloutTest::completes_on(std::string_view image) {
   return testing::AssertionFailure() << "the status says Complete, but the pods don't";
 }
 
-testing::AssertionResult RolloutTest::stays_quiet() const {
-  // The attempts outlast the five seconds for which a shard's counts may be held back.
+testing::AssertionResult RolloutTest::stays_quiet(std::chrono::milliseconds duration) const {
+  static int pokes = 0;
   const sandbox::WriteFilter ours{
       .user = std::string(sandbox::users::keelson), .ns = ns(), .except_resource = "leases"};
+  const auto groups = test::client().api(shard_groups(), ns());
   std::vector<sandbox::AuditedWrite> writes;
-  for (int attempt = 0; attempt < 4; ++attempt) {
+  const bool quiet = test::eventually([&] {
     const sandbox::AuditLog log = test::cluster().audit_log().from_now();
+    const auto none = [&] { return (writes = must(log.writes(ours))).empty(); };
+    // A poke among the last writes would make them conflict.
+    if (!test::consistently(none, duration / 8)) return false;
     // Something that changes nothing, so that there is a pass to stay quiet in.
-    kubectl({"annotate", "--overwrite", "shardgroups", "--all", "poke=" + std::to_string(attempt)});
-    Clock::system().sleep_for(std::chrono::seconds(2));
-    writes = must(log.writes(ours));
-    if (writes.empty()) return testing::AssertionSuccess();
-  }
+    Json poke;
+    poke["metadata"]["annotations"]["poke"] = std::to_string(++pokes);
+    for (const Object& each : must(groups.list()).items) {
+      must(groups.patch(each.name(), Patch::merge(poke)));
+    }
+    return static_cast<bool>(test::consistently(none, duration - duration / 8));
+  });
+  if (quiet) return testing::AssertionSuccess();
   return testing::AssertionFailure() << "it still writes " << writes.front().resource;
+}
+
+testing::AssertionResult RolloutTest::settles() const {
+  return stays_quiet(std::chrono::seconds(6));
+}
+
+void RolloutTest::await_garbage_collector() {
+  // It deletes what has lost its owner. The kinds that own others are all installed before this
+  // one.
+  const auto jobs = test::client().api(carbon_jobs(), "default");
+  must(jobs.create(must(Json::parse(R"({"spec": {}, "metadata": {"name": "probe", "ownerReferences":
+    [{"apiVersion": "carbon.taobao.com/v1", "kind": "ShardGroup", "name": "none", "uid": "none"}]}})"))));
+  const auto collected = [&] { return failed_with(jobs.get("probe"), Code::not_found); };
+  if (!test::eventually(collected, std::chrono::minutes(2))) {
+    throw std::runtime_error("the garbage collector doesn't know the kinds");
+  }
+}
+
+void RolloutTest::create_quota(const std::string& name, const std::string& hard) const {
+  kubectl({"create", "quota", name, "--hard=" + hard});
+  kubectl({"wait", "quota/" + name, "--for=jsonpath={.status.used}", "--timeout=90s"});
 }
 
 Json RolloutTest::read(std::string_view target) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <map>
 #include <optional>
@@ -63,8 +64,15 @@ class RolloutTest : public test::ClusterTest {
   [[nodiscard]] testing::AssertionResult reaches(std::string_view reason,
                                                  std::string_view target = "shardgroup/g") const;
   [[nodiscard]] testing::AssertionResult completes_on(std::string_view image);
-  /// Waits until Keelson's writes have died down, and sees that none follow.
-  [[nodiscard]] testing::AssertionResult stays_quiet() const;
+  /// Waits until Keelson's writes have died down, and sees that none follow for a while.
+  [[nodiscard]] testing::AssertionResult stays_quiet(
+      std::chrono::milliseconds duration = std::chrono::seconds(2)) const;
+  /// The same for longer than a set's counts may be held back, so that no write is still owed.
+  [[nodiscard]] testing::AssertionResult settles() const;
+  /// In a kind's first half minute the garbage collector may not know it, and then orphans nothing.
+  static void await_garbage_collector();
+  /// Also waits until its usage is counted: before that, the server refuses all that it covers.
+  void create_quota(const std::string& name, const std::string& hard) const;
 
   [[nodiscard]] Json read(std::string_view target = "shardgroup/g") const;
   [[nodiscard]] Json condition(std::string_view type,

@@ -74,7 +74,7 @@ TEST_F(Gangs, parts_come_up_together_and_learn_each_others_addresses) {
   apply();
   ASSERT_TRUE(reaches("Complete"));
   EXPECT_EQ(read().get("status")["readyReplicas"], 3);
-  EXPECT_EQ(read("rollingset/g.a").get("status")["workers"], 6);
+  EXPECT_TRUE(eventually([&] { return read("rollingset/g.a").get("status")["workers"] == 6; }));
   for (const Pod& pod : pods()) {
     const std::string name(pod.label("app.c2.io/gang-part-name").value_or(""));
     const Json info =

@@ -19,6 +19,10 @@ class InPlace : public RolloutTest {
     }
     return closed;
   }
+
+  void let_the_kubelet_act() const {
+    kubectl({"annotate", "pods", "--all", std::string(faults::sync_delay) + "-"});
+  }
 };
 
 TEST_F(InPlace, an_edit_reverted_during_the_drain_delay_restarts_nothing) {
@@ -35,11 +39,13 @@ TEST_F(InPlace, an_edit_reverted_during_the_drain_delay_restarts_nothing) {
 }
 
 TEST_F(InPlace, an_edit_reverted_before_the_kubelet_acts_waits_for_no_restart) {
-  deploy(group_manifest({{"a", 4}}, "25%", 0, {{faults::sync_delay, "3s"}}));
+  deploy(group_manifest({{"a", 4}}, "25%", 0, {{faults::sync_delay, "1h"}}));
   const auto before = restarts();
   roll("index:2");
   ASSERT_TRUE(eventually([&] { return count("index:2") == 1; }));
   roll("index:1");
+  ASSERT_TRUE(eventually([&] { return count("index:2") == 0; }));
+  let_the_kubelet_act();
   ASSERT_TRUE(completes_on("index:1"));
   EXPECT_EQ(restarts(), before);
 }
@@ -50,6 +56,8 @@ TEST_F(InPlace, two_tags_of_one_image_still_take_a_restart_before_the_pod_counts
                          {{faults::same_image, "index:2,index:1"},
                           {faults::sync_delay, "300ms"},
                           {faults::start_delay, "500ms"}});
+  // A controller that misses the moment before the restart waits this long, and ten seconds more.
+  shard()["template"]["spec"]["terminationGracePeriodSeconds"] = 1;
   controller = start_controller();
   observer.emplace(test::client(), test::ObserverOptions{.ns = ns(), .promise = promise()});
   apply();
@@ -61,12 +69,15 @@ TEST_F(InPlace, two_tags_of_one_image_still_take_a_restart_before_the_pod_counts
 }
 
 TEST_F(InPlace, a_crash_is_not_taken_for_the_update) {
-  deploy(group_manifest({{"a", 1}}, 1, 0, {{faults::sync_delay, "4s"}}));
+  deploy(group_manifest({{"a", 1}}, 1, 0, {{faults::sync_delay, "1h"}}));
   const auto pod = pods().front();
   roll("index:2");
   ASSERT_TRUE(eventually([&] { return count("index:2") == 1; }));
   kubectl(
       {"annotate", "pod", std::string(pod.name()), std::string(faults::crash_once) + "=index:1"});
+  ASSERT_TRUE(eventually([&] { return restarts().begin()->second == 1; }));
+  EXPECT_TRUE(test::consistently([&] { return closed_gates() == 1; }));
+  let_the_kubelet_act();
   ASSERT_TRUE(completes_on("index:2"));
   EXPECT_EQ(restarts().begin()->second, 2);
 }

@@ -41,8 +41,9 @@ class Recovery : public RolloutTest {
   [[nodiscard]] bool exists(const Pod& pod) const {
     return test::client().get(Pod::resource(), pod.key()).has_value();
   }
-  [[nodiscard]] testing::AssertionResult replaced(const Pod& pod) const {
-    return eventually([&] { return !exists(pod) && observer->complete() && is_complete(); });
+  [[nodiscard]] testing::AssertionResult replaced(const Pod& pod) {
+    return eventually(
+        [&] { return !exists(pod) && observer->report().complete(promise()) && is_complete(); });
   }
   [[nodiscard]] testing::AssertionResult says(const std::string& text) const {
     return eventually([&] {
@@ -149,9 +150,17 @@ TEST_F(Recovery, the_quota_outlives_the_controller_and_evictions_do_not_use_it) 
 }
 
 TEST_F(Recovery, a_crash_is_left_to_the_kubelet_and_a_crash_loop_only_until_the_timeout) {
-  deploy_with({{"processMatchTimeout", 3}});
+  deploy_with({});
   const Pod once = afflict(0, faults::crash_once);
   const Pod looping = afflict(1, faults::crash_loop);
+  // The timeout is shortened only now, so that a slow restart doesn't pass for a loop.
+  ASSERT_TRUE(eventually([&] {
+    return restarts().at(std::string(once.uid())) == 1 &&
+           observer->report().ready["g.a"][full_image("index:1")] == 2 &&
+           restarts().at(std::string(looping.uid())) > 0;
+  }));
+  group["spec"]["processMatchTimeout"] = 3;
+  apply();
   ASSERT_TRUE(replaced(looping));
   EXPECT_TRUE(exists(once));
 }
@@ -159,9 +168,7 @@ TEST_F(Recovery, a_crash_is_left_to_the_kubelet_and_a_crash_loop_only_until_the_
 TEST_F(Recovery, a_backup_is_dropped_if_its_original_recovers) {
   deploy_with({{"workerReadyTimeout", 2}, {"minReadySeconds", 0}});
   // The backup's pod is refused, so only the original can end this.
-  kubectl({"create", "quota", "pods", "--hard=pods=3"});
-  ASSERT_TRUE(
-      eventually([&] { return !kubectl({"get", "quota", "-o", "jsonpath={..used}"}).empty(); }));
+  create_quota("pods", "pods=3");
   const Pod slow = afflict(0, faults::never_ready);
   const auto workers = [&] {
     return std::ranges::count(kubectl({"get", "wn", "-o", "name"}), '\n');

@@ -21,7 +21,8 @@ class Resources : public RolloutTest {
 TEST_F(Resources, the_examples_run_scale_and_print_their_columns) {
   controller = start_controller();
   kubectl({"apply", "-f", "examples/shardgroup.yaml", "-f", "examples/rollingset.yaml"});
-  kubectl({"wait", "--for=condition=Complete", "shardgroup/index", "rollingset/ranker"});
+  kubectl({"wait", "--for=condition=Complete", "--timeout=90s", "shardgroup/index",
+           "rollingset/ranker"});
   EXPECT_THAT(kubectl({"get", "sg"}),
               testing::ContainsRegex("index +15 +15 +15 +100 +80 +Complete"));
   EXPECT_TRUE(eventually([&] {
@@ -49,7 +50,8 @@ TEST_F(Resources, a_shard_keeps_a_direct_scale_until_the_group_changes_its_numbe
            R"({"spec": {"replicas": 3, "minReadySeconds": 99}})"});
   roll("index:2");
   ASSERT_TRUE(eventually([&] { return count("index:2") == 3; }));
-  EXPECT_EQ(read("rollingset/g.a").get("spec")["minReadySeconds"], 0);
+  EXPECT_TRUE(
+      eventually([&] { return read("rollingset/g.a").get("spec")["minReadySeconds"] == 0; }));
   group["spec"]["shardTemplates"]["a"]["shardSpec"]["replicas"] = 1;
   apply();
   ASSERT_TRUE(reaches("Complete"));
@@ -97,7 +99,9 @@ TEST_F(Resources, an_invalid_spec_is_reported_leaves_pods_alone_and_still_replac
   const auto lost = pods().front();
   observer->exempt(std::string(lost.name()));
   kubectl({"delete", "pod", std::string(lost.name())});
-  EXPECT_TRUE(eventually([&] { return observer->complete(full_image("index:1")); }));
+  EXPECT_TRUE(eventually([&] {
+    return observer->report().complete({.shards = {{"g.a", 4}}}, full_image("index:1"));
+  }));
   group = good;
   roll("index:2");
   EXPECT_TRUE(completes_on("index:2"));
@@ -160,19 +164,21 @@ TEST_F(Resources, compressed_shards_and_long_names_work) {
 }
 
 TEST_F(Resources, a_spent_quota_is_reported_and_creation_goes_on_when_it_is_raised) {
-  kubectl({"create", "quota", "pods", "--hard=pods=2"});
+  create_quota("pods", "pods=2");
   controller = start_controller();
   group = group_manifest({{"a", 4}});
   apply();
-  EXPECT_TRUE(eventually(
-      [&] { return message("Progressing").find("exceeded quota") != std::string::npos; }));
-  EXPECT_EQ(condition("Progressing").get("reason"), "WriteRefused");
+  EXPECT_TRUE(eventually([&] {
+    const Json progress = condition("Progressing");
+    return progress["reason"] == "WriteRefused" &&
+           progress["message"].string_or().find("exceeded quota") != std::string::npos;
+  }));
   kubectl({"delete", "quota", "pods"});
   EXPECT_TRUE(reaches("Complete"));
 }
 
 TEST_F(Resources, one_shards_refused_pods_hold_up_no_other_shard_and_reach_the_deadline) {
-  kubectl({"create", "quota", "cpu", "--hard=requests.cpu=1"});
+  create_quota("cpu", "requests.cpu=1");
   Json manifest = group_manifest({{"a", 12}, {"b", 2}}, "100%");
   const auto request = [](const char* cpu) {
     return Json::object({{"requests", Json::object({{"cpu", cpu}})}});

@@ -108,12 +108,14 @@ TEST_F(Rolling, a_surge_pod_stays_where_a_canary_would_round_below_the_floor) {
 }
 
 TEST_F(Rolling, a_pause_scaling_and_a_third_version_in_mid_rollout_keep_the_guarantees) {
-  deploy(group_manifest({{"a", 12}, {"b", 9}}, "25%", 1, {{faults::start_delay, "400ms"}}));
+  deploy(group_manifest({{"a", 12}, {"b", 9}}, "25%", 1, {{faults::never_ready, "index:2"}}));
+  // It can't get past its first step, so the pause is never too late.
   roll("index:2");
-  ASSERT_TRUE(eventually([&] { return count("index:2") >= 6; }));
+  ASSERT_TRUE(eventually([&] { return count("index:2", "a") > 0 && count("index:2", "b") > 0; }));
   group["spec"]["paused"] = true;
   apply();
   ASSERT_TRUE(reaches("Paused"));
+  kubectl({"annotate", "pods", "--all", std::string(faults::never_ready) + "-"});
   ASSERT_TRUE(eventually([&] { return read().get("status")["readyReplicas"] == 21; }));
   const int at_pause = count("index:2");
   EXPECT_LT(at_pause, 21);
@@ -142,6 +144,7 @@ TEST_F(Rolling, a_broken_version_stops_says_why_and_goes_on_once_it_is_fixed) {
     EXPECT_TRUE(eventually([&, wanted = why] {
       return condition("Progressing").get("message").string_or().find(wanted) != std::string::npos;
     }));
+    ASSERT_TRUE(eventually([&] { return count("index:1") == 9; }));
     EXPECT_TRUE(test::consistently([&] { return count("index:1") == 9; }));
   }
   roll("index:4");
@@ -195,7 +198,7 @@ TEST_F(Rolling, a_lost_pod_is_replaced_and_one_on_an_unreachable_node_is_never_f
   const auto lost = pods().front();
   observer->exempt(std::string(lost.name()));
   kubectl({"delete", "pod", std::string(lost.name())});
-  ASSERT_TRUE(eventually([&] { return observer->complete(); }));
+  ASSERT_TRUE(eventually([&] { return observer->report().complete(promise()); }));
 
   // A node that has no kubelet behind it: nothing on it ever finishes terminating.
   kubectl({"create", "-f", "-"},

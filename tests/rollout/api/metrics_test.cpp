@@ -171,6 +171,8 @@ TEST_F(CarbonMetrics, each_write_in_the_audit_log_is_counted_and_logged_under_it
   ASSERT_TRUE(reaches("Complete"));
   roll("index:2");
   ASSERT_TRUE(reaches("Complete"));
+  // Events are written even after the stop, and would be missing from one of the three records.
+  ASSERT_TRUE(stays_quiet());
   stop();
 
   std::map<std::string, Json> logged;

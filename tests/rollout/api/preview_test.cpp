@@ -173,6 +173,7 @@ TEST_F(Preview, it_follows_gangs_and_workers_that_are_to_be_replaced) {
 TEST_F(Preview, the_command_writes_nothing_and_needs_no_controller) {
   deploy(group_manifest({{"a", 4}}, "50%"));
   controller.reset();
+  ASSERT_TRUE(stays_quiet(std::chrono::milliseconds(500)));
   const auto state = [&] {
     return kubectl(
         {"get", "keelson,controllerrevisions", "-o", "jsonpath={..metadata.resourceVersion}"});

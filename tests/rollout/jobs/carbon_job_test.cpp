@@ -74,7 +74,7 @@ TEST_F(CarbonJob, the_manuals_example_runs_with_the_role_in_deploy) {
   kubectl({"apply", "-f", "-"}, manual.substr(start, manual.find("```", start) - start));
   ASSERT_TRUE(becomes(worker_nodes(), "reindex-part-0-a", "WarmingUp"));
   end_pod(pod_of("reindex-part-0-a"), "Succeeded");
-  kubectl({"wait", "carbonjob/reindex", "--for=condition=Complete"});
+  kubectl({"wait", "carbonjob/reindex", "--for=condition=Complete", "--timeout=90s"});
   merge(carbon_jobs(), "reindex", R"({"spec": {"jobPlan": null}})");
   ASSERT_TRUE(eventually([&] { return get(worker_nodes(), "reindex-part-0-a").is_null(); }));
   for (const auto& write : test::must(audit.writes({.user = "modest"}))) {
@@ -130,6 +130,7 @@ TEST_F(CarbonJob, leaves_alone_a_worker_that_only_has_the_name_it_wants) {
 }
 
 TEST_F(CarbonJob, takes_back_its_orphans_and_drains_them_when_it_is_deleted) {
+  await_garbage_collector();
   entry("one")["spec"] = worker_plan("index:1");
   entry("one")["spec"]["drainDelaySeconds"] = 3600;
   ASSERT_TRUE(applies());

@@ -145,7 +145,8 @@ spec: {serviceName: w, selector: {worker-version-hash: w}}
   EXPECT_NE(status().get("ip"), first);
   EXPECT_TRUE(eventually(is_published));
   EXPECT_EQ(pods_created(), 2);
-  EXPECT_FALSE(get(service_publishers(), "w").get("metadata").contains("finalizers"));
+  EXPECT_TRUE(eventually(
+      [&] { return !get(service_publishers(), "w").get("metadata").contains("finalizers"); }));
 }
 
 TEST_F(LoneWorker, one_that_is_never_ready_gets_a_backup_which_goes_if_it_recovers) {

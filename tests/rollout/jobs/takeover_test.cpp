@@ -80,7 +80,8 @@ TEST_F(Takeover, restarts_nothing_until_a_change_needs_it) {
   EXPECT_EQ(labels("keelson.dev/ordinal", "keelson.dev/shard=a"),
             (std::set<std::string>{"0", "1", "2", "3"}));
   EXPECT_TRUE(frees_every_object());
-  EXPECT_NE(kubectl({"get", "events"}).find("HostNetwork"), std::string::npos);
+  EXPECT_TRUE(eventually(
+      [&] { return kubectl({"get", "events"}).find("HostNetwork") != std::string::npos; }));
 
   const auto versions = labels(version_label);
   set_signature("2");

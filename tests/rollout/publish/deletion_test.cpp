@@ -30,19 +30,6 @@ class Deletion : public RoutedTest {
     must(test::client().send(Write::remove(resource, {ns(), name}, {.propagation = propagation})));
   }
 
-  // In a kind's first half minute the collector may not know it, and then orphans nothing.
-  void await_garbage_collector() const {
-    kubectl({"create", "-f", "-"}, R"(
-apiVersion: carbon.taobao.com/v1
-kind: ServicePublisher
-metadata:
-  name: probe
-  ownerReferences: [{apiVersion: carbon.taobao.com/v1, kind: ShardGroup, name: none, uid: none}]
-spec: {}
-)");
-    ASSERT_TRUE(eventually([&] { return fetch(service_publishers(), "probe").is_null(); }));
-  }
-
   bool is_all_gone() const {
     return read().is_null() && all(rolling_sets()).empty() && all(worker_nodes()).empty();
   }
@@ -74,8 +61,7 @@ TEST_F(Deletion, pods_leave_routing_and_drain_before_they_go_and_no_finalizer_st
   ASSERT_TRUE(eventually([&] { return read().is_null(); }));
   EXPECT_TRUE(is_all_gone());
   EXPECT_EQ(pod_names(), Names());
-  EXPECT_TRUE(eventually([&] { return witness.verdict().stops == 4; }));
-  EXPECT_EQ(witness.verdict().still_routed, Names());
+  EXPECT_TRUE(witness.sees_clean_stops(4));
 }
 
 TEST_F(Deletion, a_removed_shard_drains_and_so_does_the_rest_though_the_controller_keeps_dying) {
@@ -95,8 +81,7 @@ TEST_F(Deletion, a_removed_shard_drains_and_so_does_the_rest_though_the_controll
   remove(shard_groups(), "g");
   EXPECT_GT(limp_until([&] { return is_all_gone(); }), 3);
   EXPECT_EQ(pod_names(), Names());
-  EXPECT_TRUE(eventually([&] { return witness.verdict().stops == 5; }));
-  EXPECT_EQ(witness.verdict().still_routed, Names());
+  EXPECT_TRUE(witness.sees_clean_stops(5));
 }
 
 TEST_F(Deletion, orphaning_keeps_the_pods_serving_and_published) {

@@ -63,15 +63,14 @@ TEST_F(Publishing, no_pod_stops_while_it_is_listed_and_a_restart_writes_nothing)
   roll("index:3");
   ASSERT_TRUE(completes_on("index:3"));
   EXPECT_EQ(listed(), pod_names());
-  EXPECT_TRUE(eventually([&] { return witness.verdict().stops == 16; }));
-  EXPECT_EQ(witness.verdict().still_routed, Names());
+  EXPECT_TRUE(witness.sees_clean_stops(16));
 
   Json::Items ips;
   for (const core::v1::Pod& pod : pods()) ips.emplace_back(pod.status().pod_ip());
   EXPECT_TRUE(
       eventually([&] { return std::ranges::is_permutation(status().get("ips").items(), ips); }));
   EXPECT_TRUE(eventually([&] { return workers_that_are("Published") == 8; }));
-  ASSERT_TRUE(stays_quiet());
+  ASSERT_TRUE(settles());
   controller->signal(SIGKILL);
   const sandbox::AuditLog log = test::cluster().audit_log().from_now();
   controller = start_controller();
@@ -97,12 +96,13 @@ TEST_F(Publishing, a_third_version_while_unpublishing_is_slow_stops_nothing_and_
     return object["status"]["observedGeneration"] == object["metadata"]["generation"];
   }));
   EXPECT_TRUE(consistently([&] { return count("index:1") == 8 && closed() == draining; }));
-  EXPECT_NE(read().get("status").dump().find("ServicePublisher p"), std::string::npos);
+  EXPECT_TRUE(eventually(
+      [&] { return read().get("status").dump().find("ServicePublisher p") != std::string::npos; }));
 
   jam_slices(false);
   ASSERT_TRUE(completes_on("index:3"));
   EXPECT_EQ(restarts(), restarted(before, 1));
-  EXPECT_EQ(witness.verdict().still_routed, Names());
+  EXPECT_TRUE(witness.sees_clean_stops(8));
 }
 
 TEST_F(Publishing, kubernetes_own_slices_hold_a_pod_unless_they_list_it_whatever_its_state) {
@@ -143,8 +143,7 @@ TEST_F(Publishing, dying_after_any_write_or_a_frozen_slice_cache_stops_no_listed
   lagging.frozen = false;
   lagging.frozen.notify_all();
   ASSERT_TRUE(completes_on("index:3"));
-  EXPECT_TRUE(eventually([&] { return witness.verdict().stops == 6; }));
-  EXPECT_EQ(witness.verdict().still_routed, Names());
+  EXPECT_TRUE(witness.sees_clean_stops(6));
 }
 
 TEST_F(Publishing, a_selector_finds_labels_of_owners_and_slices_follow_every_edit) {

@@ -63,15 +63,30 @@ RoutingWitness::Verdict RoutingWitness::verdict() const {
   return verdict;
 }
 
+testing::AssertionResult RoutingWitness::sees_clean_stops(int stops) const {
+  Verdict last;
+  const bool clean = test::eventually([&] {
+    last = verdict();
+    return last.stops == stops && last.still_routed.empty();
+  });
+  if (clean) return testing::AssertionSuccess();
+  return testing::AssertionFailure()
+         << last.stops
+         << " stops, and still routed to: " << testing::PrintToString(last.still_routed);
+}
+
 Lagging::Lagging(const std::string& ns, const std::function<Informer&(Manager&)>& cache)
     : manager_(test::client(sandbox::users::keelson).with_own_hooks(), {.ns = ns}) {
   add_controllers(manager_);
   // An index function holds up the watch.
-  std::ignore = cache(manager_).index_objects([this](const Object& /*object*/) {
+  Informer& informer = cache(manager_);
+  std::ignore = informer.index_objects([this](const Object& /*object*/) {
     frozen.wait(true);
     return std::vector<std::string>();
   });
   thread_ = std::jthread([this](std::stop_token stop) { std::ignore = manager_.run(stop); });
+  // If it froze before its first list, the controllers would never start.
+  must(informer.wait_synced());
 }
 
 Lagging::~Lagging() {

@@ -22,7 +22,10 @@ class RoutingWitness {
     int stops = 0;       ///< Of pods that had been routed to: by a new image, or by deletion.
     Names still_routed;  ///< The pods that a slice listed as ready at that moment.
   };
+  /// Of what has arrived. The two kinds come by separate watches, so for a moment it may be unjust.
   [[nodiscard]] Verdict verdict() const;
+  /// Waits for a verdict of that many stops, none of a pod that was still routed to.
+  [[nodiscard]] testing::AssertionResult sees_clean_stops(int stops) const;
 
  private:
   struct Change {
