@@ -12,6 +12,7 @@ keelson_library(edge_hub
     instruments.cpp
     kinds.cpp
     parcel.cpp
+    proof.cpp
     server.cpp
     session.cpp
     toleration.cpp

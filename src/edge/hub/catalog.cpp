@@ -40,7 +40,11 @@ bool Catalog::put(Kind kind, const Object& object, Entry entry) {
   const Entry* old = find(id);
   if (old != nullptr && old->digest == entry.digest) return false;
   // The fields that give a pod its place can't change while it lives.
-  if (old != nullptr && (old->uid != entry.uid || old->node != entry.node)) remove(id);
+  if (old != nullptr && (old->uid != entry.uid || old->node != entry.node)) {
+    remove(id);
+  } else if (old != nullptr) {
+    entry.appeared = old->appeared;
+  }
 
   touch_audience(id);
   touch(entry.node, id);

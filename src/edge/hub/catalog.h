@@ -43,6 +43,7 @@ class Catalog {
     /// A pod that has the Services of its namespace in its environment, or a Service that would be.
     bool service_links = false;
     Instant changed;
+    Instant appeared = changed;  ///< Under this UID and on this node.
   };
 
   /// `wake` is told of each follower that comes to be owed something.

@@ -53,6 +53,7 @@ bool Courier::attach(const Audience& audience, const std::vector<Holding>& held,
   forget(audience.node);
   Line& line = lines_[audience.node];
   line.channel = std::move(channel);
+  line.came = clock_.now();
   line.follower = &catalog_.follow(audience, held);
   line.had_pods =
       std::ranges::any_of(held, [](const Holding& each) { return each.id.resource == "pods"; });
@@ -125,10 +126,21 @@ bool Courier::resume(const std::string& node) {
   return true;
 }
 
+void Courier::vouch(Instant as_of) {
+  const std::lock_guard lock(mutex_);
+  proven_ = as_of;
+  for (const std::string& node : std::exchange(doubted_, {})) enqueue(node);
+}
+
+bool Courier::await_doubt(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  return doubt_.wait(lock, stop, [&] { return !doubted_.empty(); }) && !stop.stop_requested();
+}
+
 bool Courier::is_current(const std::string& node) const {
   const std::lock_guard lock(mutex_);
   const auto at = lines_.find(node);
-  return at != lines_.end() && !at->second.waiting;
+  return at != lines_.end() && !at->second.waiting && at->second.came <= proven_;
 }
 
 void Courier::run(const std::stop_token& stop) {
@@ -165,7 +177,13 @@ void Courier::serve(const std::string& node, std::unique_lock<std::mutex>& lock)
   // An acknowledgement gives it another turn.
   if (line.waiting || line.bytes >= limits_.window || line.unacknowledged.size() >= window) return;
 
-  Parcel parcel = pack(catalog_, *line.follower, fetch_, room_for(line), clock_.now());
+  if (line.came > proven_) {
+    doubt(node);
+    if (!line.follower->owed.empty()) return;
+  }
+
+  Parcel parcel = pack(catalog_, *line.follower, fetch_, room_for(line), clock_.now(), proven_);
+  if (parcel.needs_proof) doubt(node);
   if (parcel.retry != Instant::max()) retries_.emplace(parcel.retry, node);
   if (parcel.passed_over) crowded_out_.insert(node);
   if (parcel.full) enqueue(node);
@@ -215,6 +233,7 @@ bool Courier::judge(const std::string& node, Line& line) {
     const bool named = reference_to(id) && catalog_.entitled(follower.audience, id);
     if (line.had_pods && (named || id.kind == Kind::pod)) line.disputed.insert(id);
   }
+  if (line.came > proven_) doubt(node);
   enqueue(node);
   return line.waiting;
 }
@@ -236,7 +255,12 @@ void Courier::enqueue(const std::string& node) {
   if (turns_.size() == 1) work_.notify_all();
 }
 
+void Courier::doubt(const std::string& node) {
+  if (doubted_.insert(node).second && doubted_.size() == 1) doubt_.notify_all();
+}
+
 void Courier::forget(const std::string& node) {
+  doubted_.erase(node);
   const auto at = lines_.find(node);
   if (at == lines_.end()) return;
   Line line = std::move(at->second);

@@ -74,7 +74,14 @@ class Courier {
   void settle(const std::string& node, const Id& id, Digest truth);
   /// False while a dispute is left.
   bool resume(const std::string& node);
-  /// Whether the node has said what it holds, and isn't waiting for `resume`.
+  /// Says that the catalog has all that the API server had at `as_of`. From the first call on, a
+  /// node that came later gets no change, and a pod that appeared later doesn't go without what it
+  /// names.
+  void vouch(Instant as_of);
+  /// Returns once something waits for `vouch`. False if stopped.
+  bool await_doubt(const std::stop_token& stop);
+
+  /// Whether the node has said what it holds, and isn't waiting for `resume` or `vouch`.
   [[nodiscard]] bool is_current(const std::string& node) const;
 
  private:
@@ -89,6 +96,7 @@ class Courier {
     std::vector<Sent> unacknowledged;
     std::size_t bytes = 0;  // Of those.
     std::uint64_t sequence = 0;
+    Instant came;
     Instant progress;       // Since when it has been at work on the first of them.
     bool had_pods = false;  // When it came.
     bool slow = false;
@@ -106,6 +114,7 @@ class Courier {
   bool judge(const std::string& node, Line& line);
   [[nodiscard]] Room room_for(const Line& line) const;
   void enqueue(const std::string& node);
+  void doubt(const std::string& node);
   void forget(const std::string& node);
   void give_back(Line& line, std::size_t bytes);
   void count(Line& line) const;
@@ -122,6 +131,9 @@ class Courier {
   std::deque<std::string> turns_;
   std::set<std::pair<Instant, std::string>> retries_;
   std::set<std::string> crowded_out_;  // They need more room than they got.
+  std::set<std::string> doubted_;      // They wait for `vouch`.
+  std::condition_variable_any doubt_;
+  Instant proven_ = Instant::max();
   std::size_t bytes_ = 0;
   bool open_ = false;
   std::jthread thread_;

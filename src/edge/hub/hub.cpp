@@ -6,6 +6,7 @@
 #include <keelson/core/log.h>
 
 #include "hub/autonomy.h"
+#include "hub/proof.h"
 #include "hub/session.h"
 
 namespace keelson::edge::hub {
@@ -36,7 +37,10 @@ struct Hub::State {
         requests({.threads = options.forwarders}),
         leases({.threads = options.forwarders / 2 + 1, .running = 1, .jobs = 2}) {}
 
-  ~State() { watches.stop_feeding(); }
+  ~State() {
+    prover = {};
+    watches.stop_feeding();
+  }
 
   void put(Kind kind, const Object& object) {
     if (!courier.put(kind, object)) return;
@@ -72,16 +76,21 @@ struct Hub::State {
   FairPool leases;
   std::atomic<bool> blind{false};
   std::jthread lookout;
+  std::jthread prover;
 };
 
 Hub::Hub(const Client& client, HubOptions options)
     : state_(std::make_unique<State>(client, std::move(options))) {
   State* state = state_.get();
+  state->courier.vouch(Instant::min());
   state->watches.start(
       client, {.put = [state](Kind kind, const Object& object) { state->put(kind, object); },
                .remove = [state](Kind kind,
                                  const Object& object) { state->courier.remove(kind, object); }});
   state->lookout = std::jthread([state](const std::stop_token& end) { state->keep_lookout(end); });
+  state->prover = std::jthread([state, client](const std::stop_token& end) {
+    keep_proving(client, state->watches, state->courier, *state->options.clock, end);
+  });
 }
 
 Hub::Hub(Hub&&) noexcept = default;

@@ -13,8 +13,14 @@ constexpr std::size_t removal_bytes = 64;
 
 class Packer {
  public:
-  Packer(const Catalog& catalog, Follower& follower, const Fetch& fetch, Room room, Instant now)
-      : catalog_(catalog), follower_(follower), fetch_(fetch), room_(room), now_(now) {}
+  Packer(const Catalog& catalog, Follower& follower, const Fetch& fetch, Room room, Instant now,
+         Instant proven)
+      : catalog_(catalog),
+        follower_(follower),
+        fetch_(fetch),
+        room_(room),
+        now_(now),
+        proven_(proven) {}
 
   Parcel run() {
     walk([&](const Id& id, Digest held, Digest wanted) {
@@ -76,6 +82,9 @@ class Packer {
     group.push_back(id);
     if (const Instant due = pod.changed + wait_for_missing; missing && !held && now_ < due) {
       parcel_.retry = std::min(parcel_.retry, due);
+    } else if (missing && pod.appeared > proven_) {
+      parcel_.needs_proof = true;
+      pod_is_late_ = pod_is_late_ || held;
     } else if (put(group)) {
       return;
     } else {
@@ -119,6 +128,7 @@ class Packer {
   const Fetch& fetch_;
   Room room_;
   Instant now_;
+  Instant proven_;
   Parcel parcel_;
   std::set<Id> for_waiting_pods_;  // They will come with their pods.
   bool pod_is_late_ = false;
@@ -126,9 +136,9 @@ class Packer {
 
 }  // namespace
 
-Parcel pack(const Catalog& catalog, Follower& follower, const Fetch& fetch, Room room,
-            Instant now) {
-  return Packer(catalog, follower, fetch, room, now).run();
+Parcel pack(const Catalog& catalog, Follower& follower, const Fetch& fetch, Room room, Instant now,
+            Instant proven) {
+  return Packer(catalog, follower, fetch, room, now, proven).run();
 }
 
 }  // namespace keelson::edge::hub

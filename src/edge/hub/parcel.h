@@ -26,14 +26,15 @@ struct Room {
 struct Parcel {
   Delivery delivery;  ///< Without its sequence.
   std::size_t bytes = 0;
-  bool full = false;               ///< More could have gone, but for the room.
-  bool passed_over = false;        ///< Something needs more than a strict room.
+  bool full = false;         ///< More could have gone, but for the room.
+  bool passed_over = false;  ///< Something needs more than a strict room.
+  bool needs_proof = false;  ///< A pod names something that is missing, perhaps only in this hub.
   Instant retry = Instant::max();  ///< When something that was held back may be ready.
 };
 
 /// Takes the next transaction off what a node is owed. After each one, every pod that the node
-/// holds has all that it needs and that exists.
+/// holds has all that it needs and that exists. The catalog has all that existed at `proven`.
 [[nodiscard]] Parcel pack(const Catalog& catalog, Follower& follower, const Fetch& fetch, Room room,
-                          Instant now);
+                          Instant now, Instant proven = Instant::max());
 
 }  // namespace keelson::edge::hub

@@ -15,34 +15,51 @@ void Watches::start(const Client& client, const Feed& feed) {
   for (std::size_t index = 0; index < kind_count; ++index) {
     const auto kind = static_cast<Kind>(index);
     if (only_for_cluster_network(kind) && !scope_.cluster_network) continue;
-    caches_[index] = std::make_unique<Informer>(as_json, resource_of(kind), options_for(kind));
     const auto pass_on = [this, kind](const std::function<void(Kind, const Object&)>& to) {
       return [this, kind, to](const Object& object) {
         if (serves(kind, object)) to(kind, object);
       };
     };
     const auto put = pass_on(feed.put);
-    subscriptions_.push_back(caches_[index]->subscribe_objects(
-        {.added = put,
-         .updated = [put](const Object& /*before*/, const Object& after) { put(after); },
-         .deleted = pass_on(feed.remove)}));
+    // A cache of several namespaces wouldn't say how far the watch of each has come.
+    for (const std::string& ns : namespaces_for(kind)) {
+      Source& source = sources_[index][ns];
+      if (source.cache) continue;
+      if (kind == Kind::pod) source.field_selector = "spec.nodeName!=";
+      source.cache =
+          std::make_unique<Informer>(as_json, resource_of(kind),
+                                     CacheOptions{.ns = ns,
+                                                  .field_selector = source.field_selector,
+                                                  .transform = Transform::drop_managed_fields(),
+                                                  .page_size = 2000});
+      subscriptions_.push_back(source.cache->subscribe_objects(
+          {.added = put,
+           .updated = [put](const Object& /*before*/, const Object& after) { put(after); },
+           .deleted = pass_on(feed.remove)}));
+    }
   }
 }
 
 Result<> Watches::wait_synced(const std::stop_token& stop) {
   for (std::size_t index = 0; index < kind_count; ++index) {
-    if (!caches_[index]) continue;
     const auto kind = static_cast<Kind>(index);
-    const Result<> synced = caches_[index]->wait_synced(stop, std::chrono::minutes(10));
+    Result<> synced;
+    for (const auto& [ns, source] : sources_[index]) {
+      if (synced) synced = source.cache->wait_synced(stop, std::chrono::minutes(10));
+    }
     const bool recent_kind = kind == Kind::resource_claim || kind == Kind::service_cidr;
     if (recent_kind && failed_with(synced, Code::not_found)) {
       log::info("this cluster lacks a kind, so nodes get none of it",
                 {{"resource", resource_of(kind).name()}});
-      caches_[index].reset();
+      sources_[index].clear();
     } else {
       KEELSON_TRY(synced);
     }
   }
+  return wait_fed(stop);
+}
+
+Result<> Watches::wait_fed(const std::stop_token& stop) const {
   for (const Subscription& subscription : subscriptions_) {
     if (!subscription.wait_caught_up(stop)) return fail(Code::cancelled, "stopped");
   }
@@ -50,25 +67,25 @@ Result<> Watches::wait_synced(const std::stop_token& stop) {
 }
 
 Object Watches::get(const Id& id) const {
-  const auto& cache = caches_[static_cast<std::size_t>(id.kind)];
-  return cache ? cache->get_object(id.key) : Object();
+  const Sources& all = sources(id.kind);
+  const auto at = all.contains("") ? all.begin() : all.find(id.key.ns);
+  return at == all.end() ? Object() : at->second.cache->get_object(id.key);
 }
 
 std::optional<Error> Watches::trouble() const {
   for (const Kind kind : {Kind::pod, Kind::config_map, Kind::secret}) {
-    if (auto error = caches_[static_cast<std::size_t>(kind)]->last_error()) return error;
+    for (const auto& [ns, source] : sources(kind)) {
+      if (auto error = source.cache->last_error()) return error;
+    }
   }
   return std::nullopt;
 }
 
-CacheOptions Watches::options_for(Kind kind) const {
-  CacheOptions options{.transform = Transform::drop_managed_fields(), .page_size = 2000};
-  if (kind == Kind::pod) options.field_selector = "spec.nodeName!=";
-  if (resource_of(kind).namespaced) options.namespaces = scope_.namespaces;
-  if ((kind == Kind::service || kind == Kind::endpoint_slice) && !scope_.covers("default")) {
-    options.namespaces.emplace_back("default");
-  }
-  return options;
+std::vector<std::string> Watches::namespaces_for(Kind kind) const {
+  if (!resource_of(kind).namespaced || scope_.namespaces.empty()) return {""};
+  std::vector<std::string> namespaces = scope_.namespaces;
+  if (kind == Kind::service || kind == Kind::endpoint_slice) namespaces.emplace_back("default");
+  return namespaces;
 }
 
 // Outside the chosen namespaces, only the API server's own Service matters.

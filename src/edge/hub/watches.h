@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -22,15 +23,22 @@ struct Scope {
   [[nodiscard]] bool covers(std::string_view ns) const;
 };
 
-/// One cache for each kind that a hub delivers, however many nodes there are. Objects are kept as
-/// the server's JSON, so that a field that is newer than this build still reaches the kubelet.
-/// Thread-safe once it has started. Until it is synced, only nodes may be read.
+/// One cache for each kind that a hub delivers, or for each kind and chosen namespace. Objects are
+/// kept as the server's JSON, so that a field that is newer than this build still reaches the
+/// kubelet. Thread-safe once it has started. Until it is synced, only nodes may be read.
 class Watches {
  public:
   struct Feed {
     std::function<void(Kind, const Object&)> put;
     std::function<void(Kind, const Object&)> remove;
   };
+
+  struct Source {
+    std::string field_selector;
+    std::unique_ptr<Informer> cache;
+  };
+  /// By namespace. An empty one stands for all.
+  using Sources = std::map<std::string, Source, std::less<>>;
 
   explicit Watches(Scope scope) : scope_(std::move(scope)) {}
 
@@ -45,13 +53,18 @@ class Watches {
   [[nodiscard]] Object get(const Id& id) const;
   /// Why pods, config maps or secrets may be out of date.
   [[nodiscard]] std::optional<Error> trouble() const;
+  [[nodiscard]] const Sources& sources(Kind kind) const {
+    return sources_[static_cast<std::size_t>(kind)];
+  }
+  /// Returns once the feed has had all that the caches hold now.
+  [[nodiscard]] Result<> wait_fed(const std::stop_token& stop) const;
 
  private:
-  [[nodiscard]] CacheOptions options_for(Kind kind) const;
+  [[nodiscard]] std::vector<std::string> namespaces_for(Kind kind) const;
   [[nodiscard]] bool serves(Kind kind, const Object& object) const;
 
   Scope scope_;
-  std::array<std::unique_ptr<Informer>, kind_count> caches_;
+  std::array<Sources, kind_count> sources_;
   std::vector<Subscription> subscriptions_;
 };
 

@@ -45,7 +45,7 @@ struct Delivering : testing::Test {
   }
   Parcel next(Follower& follower, Room room = ample) {
     const Fetch fetch = [&](const Id& id) { return cache.contains(id) ? cache[id] : Object(); };
-    return pack(catalog, follower, fetch, room, now);
+    return pack(catalog, follower, fetch, room, now, proven);
   }
   std::string sent(Follower& follower, Room room = ample) {
     return text_of(next(follower, room).delivery);
@@ -54,6 +54,7 @@ struct Delivering : testing::Test {
   std::map<Id, Object> cache;
   Catalog catalog;
   Instant now;
+  Instant proven = Instant::max();
   Follower& a = catalog.follow({"a"}, {});
 };
 
@@ -94,6 +95,27 @@ TEST_F(Delivering, a_new_pod_waits_a_moment_for_what_is_missing_and_no_longer) {
   put(pod("shop", "hopeful", "a", {.config_maps = {"never"}}));
   now += wait_for_missing;
   EXPECT_EQ(sent(a), "+pods shop/hopeful");
+}
+
+TEST_F(Delivering, a_pod_goes_without_an_object_only_once_that_is_proven_to_be_missing) {
+  put(secret("shop", "old"));
+  put(pod("shop", "db-0", "a", {.secrets = {"old"}}));
+  next(a);
+  proven = now;
+  now += 1s;
+  put(pod("shop", "db-0", "a", {.secrets = {"unheard-of"}}), "successor");
+  now += 1h;
+  const Parcel doubtful = next(a);
+  EXPECT_EQ(text_of(doubtful.delivery), "");
+  EXPECT_TRUE(doubtful.needs_proof);
+  proven = now;
+  EXPECT_EQ(sent(a), "+pods shop/db-0 -secrets shop/old");
+
+  now += 1s;
+  Json labelled = pod("shop", "db-0", "a", {.secrets = {"unheard-of"}});
+  labelled["metadata"]["labels"]["role"] = "primary";
+  put(labelled, "successor");
+  EXPECT_EQ(sent(a), "+pods shop/db-0") << "one proof serves for a pod's life";
 }
 
 TEST_F(Delivering, a_name_that_has_passed_to_another_node_in_the_cache_is_not_sent) {

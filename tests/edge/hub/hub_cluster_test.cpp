@@ -17,8 +17,9 @@ using edge::hub::HubOptions;
 using testing::HasSubstr;
 using namespace std::chrono_literals;
 
-Hub start_hub(HubOptions options = {}, const FaultProxy* proxy = nullptr) {
+Hub start_hub(HubOptions options = {}, const FaultProxy* proxy = nullptr, bool http2 = true) {
   Config config = must(Config::load({.kubeconfig = hub_kubeconfig()}));
+  config.http.http2 = http2;
   if (proxy != nullptr) {
     config.server = proxy->url();
     config.http.idle_timeout = 50ms;  // So that `stall_open` catches only the watches.
@@ -210,6 +211,57 @@ TEST_F(HubOnACluster, a_replica_that_is_behind_gives_no_old_secret_and_no_wiped_
   proxy.heal();
   EXPECT_EQ(returning.news(ns()), "");
   EXPECT_EQ(empty.news(ns()), "+pods running");
+}
+
+TEST_F(HubOnACluster,
+       a_replica_that_is_behind_gives_no_old_service_and_no_wiped_node_old_settings) {
+  const std::string wiped = "wiped-" + node;
+  create(manifest("Service", ns(), "cart", R"({"spec": {"ports": [{"port": 80}]}})"));
+  create(config_map(ns(), "settings", "old"));
+  create(pod(ns(), "web", node));
+  create(pod(ns(), "till", wiped, {{"settings"}}));
+  FaultProxy proxy(cluster().server());
+  // With a connection for each watch, those stand still while all that the hub asks is answered.
+  const Hub behind = start_hub({.namespaces = {ns()}}, &proxy, false);
+  proxy.stall_open();
+  patch("Service", "cart", R"({"spec": {"ports": [{"port": 81}]}})");
+  patch("ConfigMap", "settings", R"({"data": {"key": "new"}})");
+  const Hub ahead = start_hub({.namespaces = {ns()}});
+  Visitor before(ahead, node);
+  ASSERT_EQ(before.news(ns()), "+services cart +pods web");
+
+  Visitor returning(behind, node, before.seen().held);
+  Visitor empty(behind, wiped);
+  EXPECT_TRUE(consistently(
+      [&] { return returning.seen().deliveries.empty() && empty.seen().deliveries.empty(); }));
+  proxy.heal();
+  EXPECT_EQ(returning.news(ns()), "");
+  EXPECT_EQ(empty.news(ns()), "+services cart +configmaps settings +pods till");
+  EXPECT_EQ(empty.holding("configmaps", ns(), "settings")["data"]["key"], "new");
+}
+
+TEST_F(HubOnACluster, a_kind_that_the_hub_may_no_longer_read_holds_up_the_others_only_for_a_while) {
+  create(pod(ns(), "web", node));
+  ManualClock clock;
+  const Hub hub = start_hub({.clock = &clock});
+  const Json role = get("ClusterRole", "keelson-edge-hub-cluster", "");
+  Json rules = role["rules"];
+  std::erase_if(rules.edit_items(),
+                [](const Json& rule) { return rule["apiGroups"][0] == "node.k8s.io"; });
+  const Client as_hub = must(Client::from_environment({.kubeconfig = hub_kubeconfig()}));
+  const auto grant = [&](const Json& granted, bool with_classes) {
+    patch("ClusterRole", "keelson-edge-hub-cluster", Json::object({{"rules", granted}}).dump());
+    EXPECT_TRUE(eventually(
+        [&] { return as_hub.list(resource("RuntimeClass"), "").has_value() == with_classes; }));
+  };
+  grant(rules, false);
+  const Visitor visitor(hub, node);
+  EXPECT_TRUE(consistently([&] { return visitor.seen().deliveries.empty(); }, 300ms));
+  EXPECT_TRUE(eventually([&] {
+    clock.advance(2s);
+    return visitor.seen().held.contains({"pods", ns(), "web"});
+  }));
+  grant(role["rules"], true);
 }
 
 TEST_F(HubOnACluster, a_node_that_comes_before_the_hub_has_read_all_waits_and_keeps_what_it_has) {

@@ -1,0 +1,156 @@
+#include "hub/proof.h"
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include <keelson/core/log.h>
+#include <keelson/core/text.h>
+
+namespace keelson::edge::hub {
+namespace {
+
+class Prover {
+ public:
+  Prover(const Client& client, const Watches& watches, const std::stop_token& stop)
+      : client_(client.with_stop(stop)), watches_(watches), stop_(stop) {}
+
+  /// Succeeds once the feed has had all that the API server had at the call.
+  Result<> catch_up(Instant now) {
+    std::vector<Suspect> suspects;
+    Result<> allowed;
+    for (std::size_t index = 0; index < kind_count; ++index) {
+      const auto kind = static_cast<Kind>(index);
+      const Result<> asked = find_suspects(kind, suspects);
+      if (failed_with(asked, Code::forbidden) || failed_with(asked, Code::not_found)) {
+        // A kind that is lost for good must not keep all others from the nodes.
+        const Instant since = refused_since_.try_emplace(kind, now).first->second;
+        if (now - since < patience_with_a_refusal) allowed = asked;
+      } else {
+        refused_since_.erase(kind);
+        KEELSON_TRY(asked);
+      }
+    }
+    KEELSON_TRY(allowed);
+    for (Suspect& suspect : suspects) {
+      Result<> cleared = await(suspect);
+      if (failed_with(cleared, Code::expired)) cleared = compare(suspect);
+      KEELSON_TRY(cleared);
+      proven_[suspect.source] = suspect.latest;
+    }
+    return watches_.wait_fed(stop_);
+  }
+
+ private:
+  static constexpr Duration patience_with_a_watch = std::chrono::seconds(2);
+  // An API server that has just started refuses everyone until it has read the roles.
+  static constexpr Duration patience_with_a_refusal = std::chrono::seconds(30);
+
+  /// A watch that is behind its kind's latest version. That may be no more than a change that it
+  /// doesn't select, so a second watch from the same point tells what it has yet to get.
+  struct Suspect {
+    const Watches::Source* source = nullptr;
+    std::string ns;
+    std::int64_t latest = 0;
+    Result<Watch<>> second;
+  };
+
+  static std::int64_t as_number(std::string_view version) { return parse_int(version).value_or(0); }
+
+  static Error lag_of(const Suspect& suspect) {
+    return {Code::unavailable, "this hub's watch of " + suspect.source->cache->resource().name() +
+                                   " is behind the API server"};
+  }
+
+  std::int64_t reached(const Watches::Source& source) {
+    return std::max(as_number(source.cache->resource_version()), proven_[&source]);
+  }
+
+  Result<> find_suspects(Kind kind, std::vector<Suspect>& suspects) {
+    const Watches::Sources& sources = watches_.sources(kind);
+    if (sources.empty()) return {};
+    const Resource& resource = resource_of(kind);
+    // A list of one name is one look-up in the server's cache, and gives the version of that.
+    const std::string& any_ns = sources.begin()->first;
+    const List<> none = KEELSON_TRY(client_.list(
+        resource, resource.namespaced && any_ns.empty() ? "default" : any_ns,
+        {.field_selector = "metadata.name=none", .resource_version = "0", .metadata_only = true}));
+    const std::int64_t latest = as_number(none.resource_version);
+    for (const auto& [ns, source] : sources) {
+      const std::int64_t from = reached(source);
+      if (from >= latest) continue;
+      const WatchOptions briefly{.field_selector = source.field_selector,
+                                 .resource_version = std::to_string(from),
+                                 .bookmarks = false,
+                                 .timeout = std::chrono::seconds(1),
+                                 .metadata_only = true};
+      suspects.push_back({&source, ns, latest, client_.watch(resource, ns, briefly)});
+    }
+    return {};
+  }
+
+  Result<> await(Suspect& suspect) {
+    if (!suspect.second) return fail(suspect.second.error());
+    std::int64_t due = 0;
+    while (std::max(due, reached(*suspect.source)) < suspect.latest) {
+      const auto event = KEELSON_TRY(suspect.second->next(stop_));
+      if (!event) break;
+      due = as_number(event->object.resource_version());
+    }
+    Clock& clock = Clock::system();
+    const Instant deadline = clock.after(patience_with_a_watch);
+    while (reached(*suspect.source) < due) {
+      if (clock.now() > deadline || !clock.sleep_for(std::chrono::milliseconds(5), stop_)) {
+        return fail(lag_of(suspect));
+      }
+    }
+    return {};
+  }
+
+  // Without the server's cache, a quiet watch gets no bookmarks, and its version is compacted away.
+  Result<> compare(const Suspect& suspect) const {
+    const Informer& cache = *suspect.source->cache;
+    std::size_t count = 0;
+    const auto same = [&](const Object& listed) -> Result<> {
+      ++count;
+      const Object held = cache.get_object(listed.key());
+      if (held && held.resource_version() == listed.resource_version()) return {};
+      return fail(lag_of(suspect));
+    };
+    KEELSON_TRY(client_.list_each(
+        cache.resource(), suspect.ns,
+        {.field_selector = suspect.source->field_selector, .metadata_only = true}, same));
+    if (count != cache.size()) return fail(lag_of(suspect));
+    return {};
+  }
+
+  const Client client_;
+  const Watches& watches_;
+  const std::stop_token stop_;
+  std::map<Kind, Instant> refused_since_;
+  std::map<const Watches::Source*, std::int64_t> proven_;  // It has missed nothing up to here.
+};
+
+}  // namespace
+
+void keep_proving(const Client& client, const Watches& watches, Courier& courier, Clock& clock,
+                  const std::stop_token& stop) {
+  constexpr Duration between_proofs = std::chrono::milliseconds(50);
+  constexpr Backoff backoff{.initial = between_proofs * 2, .limit = std::chrono::seconds(3)};
+  constexpr int failures_for_a_warning = 10;
+  Prover prover(client, watches, stop);
+  for (int failures = 0; courier.await_doubt(stop);) {
+    const Instant began = clock.now();
+    const Result<> proven = prover.catch_up(began);
+    failures = proven ? 0 : failures + 1;
+    if (proven) {
+      courier.vouch(began);
+    } else if (failures % failures_for_a_warning == 0) {
+      log::warn("deliveries wait for this hub to catch up", {{"reason", proven.error().text()}});
+    }
+    // These are waits for the API server, which no test's clock moves.
+    Clock::system().sleep_for(proven ? between_proofs : backoff.delay(failures), stop);
+  }
+}
+
+}  // namespace keelson::edge::hub
