@@ -111,8 +111,8 @@ Result<JobOutcome> drive_job(const Client& client, const Json& job) {
     const Json& first = pod[pod.contains("initContainers") ? "initContainers" : "containers"][0];
     if (first["image"].string_or().empty()) {
       return JobOutcome{SeedProgress::State::failed,
-                        "the operator has no image for its Jobs. Build one with scripts/image, "
-                        "and name it in `keelson run --etcd-job-image`"};
+                        "the operator has no image for its Jobs. Name Keelson's own in "
+                        "`keelson run --etcd-job-image`"};
     }
     const Result<Object> created = client.send(Write::create(job_resource(), key.ns, job));
     if (failed_with(created, Code::invalid)) {

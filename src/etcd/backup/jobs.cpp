@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <keelson/net/http.h>
+
 #include "archive/bytes.h"
 #include "member_volume.h"
 #include "plan/version.h"
@@ -274,6 +276,12 @@ Result<Json> seed_job(const JobFrame& frame, const Spec& cluster, const Seed& se
   }
   as_member(pod.run_step("prepare", std::move(prepare)));
   pod.keep_mounts(2);
+
+  // An older etcdctl, such as 3.4.16's, resolves the peer URL just to compare it with itself, and a
+  // member that is stopped has no name in DNS.
+  const net::Url peer = KEELSON_TRY(net::Url::parse(seed.peer_url));
+  pod.spec()["hostAliases"].push_back(
+      Json::object({{"ip", "127.0.0.1"}, {"hostnames", Json::array({peer.host})}}));
 
   const std::string name = cluster.member(seed.ordinal);
   std::vector<std::string> flags{

@@ -20,7 +20,8 @@ Json seed_pod(const char* version, Json source = {}) {
   cluster.name = "a";
   cluster.version = version;
   cluster.pod_template = parsed("resources: {limits: {memory: 1Gi}}");
-  const Seed seed{.from = {.id = "x", .source = std::move(source)}, .old_data_dir = "/old"};
+  Seed seed{.from = {.id = "x", .source = std::move(source)}, .old_data_dir = "/old"};
+  seed.peer_url = "https://a-etcd-0.a-etcd-headless:2380";
   return must(seed_job({.image = "keelson"}, cluster, seed))["spec"]["template"]["spec"];
 }
 

@@ -83,7 +83,7 @@ ETCD_SCENARIO(Restores, a_corrupt_backup_stops_nothing_and_a_good_one_is_restore
 ETCD_SCENARIO(Restores, a_new_cluster_starts_from_the_bucket_alone) {
   start_operator(stage);
   Json from = bucket_storage(stage);
-  stage.create("a", 1, "spec: {version: 3.4.16}");
+  stage.create("a", 1);
   put(stage, "a", "k-saved");
   Json spec = from;
   spec["cluster"] = "a";
@@ -93,7 +93,9 @@ ETCD_SCENARIO(Restores, a_new_cluster_starts_from_the_bucket_alone) {
   stage.remove("etcdbackups", "one");
   stage.remove("etcdclusters", "a");
 
-  stage.apply(Stage::manifest("b", 1, "metadata: {annotations: {keelson.dev/restore: await}}"));
+  // This version's etcdctl wants the member's name to resolve, though no member runs.
+  stage.apply(Stage::manifest(
+      "b", 1, "{metadata: {annotations: {keelson.dev/restore: await}}, spec: {version: 3.4.16}}"));
   const Json& s3 = from["storage"]["s3"];
   Words restore{"etcd",
                 "restore",
