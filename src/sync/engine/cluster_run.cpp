@@ -247,10 +247,14 @@ ClusterState ClusterRun::state() const {
 
 void ClusterRun::enter(std::string state, std::string message) {
   const std::lock_guard lock(mutex_);
-  if (state == state_ && message == message_) return;
-  if (!message.empty() && state != "standby") {
+  const bool problem = !message.empty() && state != "standby";
+  // One that lasts is told again, so that the end of a log always says why nothing is mirrored.
+  if (problem && (message != message_ || clock_.now() - warned_at_ >= std::chrono::minutes(1))) {
     log::warn("a cluster has a problem", {{"cluster", id_}, {"state", state}, {"why", message}});
-  } else if (!options_.once || state == "standby") {
+    warned_at_ = clock_.now();
+  }
+  if (state == state_ && message == message_) return;
+  if (!problem && (!options_.once || state == "standby")) {
     log::info("cluster", {{"id", id_}, {"state", state + (message.empty() ? "" : ": ") + message}});
   }
   if (state != "stopped") last_kinds_.clear();

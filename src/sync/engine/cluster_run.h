@@ -52,6 +52,7 @@ class ClusterRun {
   bool discovery_ended_ = false;
   std::string state_ = "starting";
   std::string message_;
+  Instant warned_at_;
   std::string details_;
   std::vector<KindState> last_kinds_;  // Of the followers that have been stopped.
   Followers followers_;  // Destroy one only after unlocking: its thread may be in `wake`.
