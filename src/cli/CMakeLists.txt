@@ -2,6 +2,7 @@ find_package(CLI11 REQUIRED)
 
 keelson_library(cli
   SOURCES
+    advice.cpp
     command.cpp
     demo.cpp
     demo_meter.cpp

@@ -8,6 +8,7 @@
 #include <keelson/core/signals.h>
 #include <keelson/core/text.h>
 
+#include "advice.h"
 #include "completion/candidates.h"
 #include "nearest.h"
 
@@ -253,6 +254,7 @@ int run_command_line(const Subcommand& root, int argc, const char* const* argv) 
   }
   print_error(context.err,
               failed_with(result, Code::cancelled) ? "interrupted" : result.error().text());
+  print_advice(context.err, advice_for(result.error(), context.config, chosen.path));
   return exit_failure;
 }
 

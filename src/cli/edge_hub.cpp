@@ -102,9 +102,6 @@ Result<> run_edge_hub(const Context& context, const EdgeHubFlags& flags) {
   });
   manager.add_task("hub", [&](const std::stop_token& stop) -> Result<> {
     auto started = edge::hub::Server::start(client, options, stop);
-    if (failed_with(started, Code::forbidden)) {
-      started.error().message += "; deploy/edge-hub-role.yaml has all the rights that a hub needs";
-    }
     if (!started) return stop.stop_requested() ? Result<>() : fail(started.error());
     {
       const std::lock_guard lock(mutex);

@@ -27,6 +27,8 @@ Result<> unpack_backup(const Context& context, const UnpackFlags& flags) {
   if (std::error_code ignored; std::filesystem::exists(flags.output, ignored)) {
     return fail(Code::already_exists, quote(flags.output) + " exists. Name a new file");
   }
+  // The archive's own error is about a store and a cluster, and here there is only a path.
+  KEELSON_TRY(read_file(flags.manifest));
   std::vector<backup::EncryptionKey> keys;
   if (!flags.key_file.empty()) {
     keys.push_back(KEELSON_TRY(read_file(flags.key_file).and_then(backup::EncryptionKey::parse)));

@@ -12,6 +12,7 @@
 #include "kube/selection.h"
 #include "query_history.h"
 #include "query_output.h"
+#include "sync.h"
 
 namespace keelson::cli {
 namespace {
@@ -55,6 +56,9 @@ Result<sync::Query> read_query_flags(const Context& context, const QueryFlags& f
   serve::presift_image(query.filter, flags.image);
   if (!flags.at.empty()) query.at = KEELSON_TRY(serve::parse_moment(flags.at, now));
   if (query.at > now) return fail(Code::invalid, format_time(*query.at) + " is in the future");
+  if (!flags.owner.empty() && split(flags.owner, '/').size() != 2) {
+    return fail(Code::invalid, "--owner takes KIND/NAME, such as deploy/web");
+  }
   if (flags.limit < 0) return fail(Code::invalid, "--limit must not be negative");
   if (!flags.history && !flags.since.empty()) return fail(Code::invalid, "--since needs --history");
   if (flags.limit > 0 && !flags.output.sort_by.empty()) {
@@ -144,6 +148,7 @@ Result<> say_when(const Terminal& err, const serve::View& view, const serve::Wor
 
 Result<> run_query(const Context& context, const QueryFlags& flags) {
   const Time now = Clock::system().wall();
+  KEELSON_TRY(check_store_flag(flags.from));
   const auto references = KEELSON_TRY(parse_references(flags.words));
   const auto common = read_query_flags(context, flags, now);
   if (!common) return usage_error(common.error().text());

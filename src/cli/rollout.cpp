@@ -18,12 +18,14 @@ namespace {
 using RolloutAction =
     std::function<Result<>(const Context&, const Client&, const rollout::Target&)>;
 
-// A command that takes one KIND/NAME.
+// A command that takes one KIND/NAME, or KIND NAME as kubectl also does.
 Subcommand on_target(Subcommand command, RolloutAction action) {
+  auto first = std::make_shared<std::string>();
   auto name = std::make_shared<std::string>();
-  command.arguments = {{"KIND/NAME", "shardgroup/NAME or rollingset/NAME", name.get()}};
-  command.run = [name, action = std::move(action)](const Context& context) -> Result<> {
-    auto target = rollout::Target::parse(*name, "");
+  command.arguments = {{"KIND/NAME", "shardgroup/NAME or rollingset/NAME", first.get()},
+                       {"NAME", "The name, if a space stands for the slash", name.get(), false}};
+  command.run = [first, name, action = std::move(action)](const Context& context) -> Result<> {
+    auto target = rollout::Target::parse(name->empty() ? *first : *first + "/" + *name, "");
     if (!target) return usage_error(target.error().text());
     const Client client = KEELSON_TRY(Client::from_environment(context.config));
     target->key.ns = client.config().ns;

@@ -37,8 +37,15 @@ std::string shell_word(const std::string& text) {
 }
 
 Result<std::string> sandbox_directory(const SandboxFlags& flags) {
-  if (flags.directory.empty()) return sandbox::default_directory();
-  return std::filesystem::absolute(flags.directory).string();
+  std::string directory = flags.directory.empty()
+                              ? KEELSON_TRY(sandbox::default_directory())
+                              : std::filesystem::absolute(flags.directory).string();
+  // Or another user's sandbox would pass for none.
+  std::error_code failed;
+  if (!std::filesystem::exists(directory + "/.", failed) && failed) {
+    return fail(Code::forbidden, "open " + directory + ": " + failed.message());
+  }
+  return directory;
 }
 
 std::string describe_nodes(const sandbox::BackgroundStatus& status) {

@@ -6,6 +6,7 @@
 #include "../sync/serve/server.h"
 #include "commands.h"
 #include "default_store.h"
+#include "sync.h"
 
 namespace keelson::cli {
 namespace {
@@ -64,6 +65,7 @@ Result<serve::ServerOptions> read_serve_flags(const ServeFlags& flags) {
 }
 
 Result<> run_serve(const Context& context, const ServeFlags& flags) {
+  KEELSON_TRY(check_store_flag(flags.from));
   // Whoever gives this expects a limit that it would not be.
   if (!context.config.ns.empty()) {
     return usage_error("serve takes no --namespace; limit a credential to namespaces instead");

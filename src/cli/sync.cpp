@@ -43,6 +43,7 @@ struct SyncFlags {
 
 Result<sync::MirrorOptions> mirror_options(const SyncFlags& flags) {
   using namespace std::chrono_literals;
+  KEELSON_TRY(check_store_flag(flags.url));
   sync::MirrorOptions options = flags.mirror;
   if (flags.writers < 1 || flags.writers > most_sync_writers) {
     return usage_error("--writers must be from 1 to 64");
@@ -92,8 +93,9 @@ Result<std::vector<std::shared_ptr<sync::Source>>> sources_of(const NamedCluster
   if (!flags.ip_service.empty()) {
     sources.push_back(KEELSON_TRY(sync::ip_service_source(flags.ip_service, cluster.id)));
   } else if (flags.derives("ip-pools")) {
-    sources.push_back(
-        KEELSON_TRY(sync::ip_pool_source(client, cluster.id, {flags.service_ranges})));
+    auto pools = sync::ip_pool_source(client, cluster.id, {flags.service_ranges});
+    if (!pools) return usage_error("--service-cidr: " + pools.error().text());
+    sources.push_back(*std::move(pools));
   }
   sources.push_back(sync::kubernetes_source(client, std::move(options)));
   return sources;
@@ -191,6 +193,16 @@ Result<> run_sync(const Context& context, const SyncFlags& flags) {
 }
 
 }  // namespace
+
+Result<> check_store_flag(std::string_view value) {
+  // `$` starts the name of a variable, whose value is checked as the store is opened.
+  for (const char* start :
+       {"sqlite:", "postgres://", "postgresql://", "bcs+http://", "bcs+https://", "$"}) {
+    if (value.starts_with(start)) return {};
+  }
+  // The value isn't repeated, since it may hold a password.
+  return usage_error("a store is sqlite:FILE, postgres://HOST/DATABASE or bcs+http://HOST");
+}
 
 Subcommand sync_command() {
   auto flags = std::make_shared<SyncFlags>();

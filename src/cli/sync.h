@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <keelson/sync/mirror.h>
@@ -9,6 +10,9 @@
 #include "backend_flags.h"
 
 namespace keelson::cli {
+
+/// Wrong usage, unless the value of `--to` or `--from` names a sort of store that there is.
+[[nodiscard]] Result<> check_store_flag(std::string_view value);
 
 struct NamedCluster {
   std::string id;

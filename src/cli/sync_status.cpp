@@ -110,6 +110,7 @@ std::string status_tables(const Json& clusters) {
 }
 
 Result<> show_sync_status(const Context& context, const MirrorFlags& flags) {
+  KEELSON_TRY(check_store_flag(flags.url));
   if (flags.is_bcs()) {
     return fail(Code::invalid, "BCS storage keeps no status; see the metrics of `sync --address`");
   }
@@ -137,6 +138,7 @@ Result<std::unique_ptr<sync::Store>> existing_store(const MirrorFlags& flags) {
 }
 
 Result<> ask_for_recheck(const Context& context, const MirrorFlags& flags) {
+  KEELSON_TRY(check_store_flag(flags.url));
   std::vector<std::string> kinds = flags.words;
   if (!flags.is_bcs()) {
     const sync::Catalog catalog = KEELSON_TRY(catalog_of(flags, {flags.cluster}));
@@ -191,6 +193,7 @@ Subcommand sync_remove_command(std::string& url) {
           .arguments = {{"CLUSTER", "Its ID", &flags->cluster}},
           .flags = {flags->store_flag()},
           .run = [flags](const Context& context) -> Result<> {
+            KEELSON_TRY(check_store_flag(flags->url));
             KEELSON_TRY(KEELSON_TRY(existing_store(*flags))->remove_cluster(flags->cluster));
             context.out.write("cluster " + printable(flags->cluster) + " removed\n");
             return {};

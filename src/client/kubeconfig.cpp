@@ -216,7 +216,10 @@ Result<Config> Config::from_files(const std::vector<std::string>& paths,
   for (const std::string& path : named ? std::vector{overrides.kubeconfig} : paths) {
     merged.sources += (merged.sources.empty() ? "" : " or ") + printable(path);
     const auto text = read_file(path);
-    if (!named && failed_with(text, Code::not_found)) continue;
+    if (!named && failed_with(text, Code::not_found)) {
+      merged.sources += " (no such file)";
+      continue;
+    }
     if (!text) return fail(text.error().during("load the kubeconfig"));
     KEELSON_TRY(merged.merge(*text, fs::path(path).parent_path(), printable(path)));
   }

@@ -122,7 +122,7 @@ TEST_F(Get, says_what_is_wrong_and_shows_what_it_can) {
   FaultProxy dead(cluster().server());
   dead.refuse();
   EXPECT_THAT(refusal(1, {"get", "cm", "--server", dead.url()}),
-              HasSubstr("is the cluster running"));
+              HasSubstr("check that the server is running"));
 
   become_one_who_may("list", "configmaps");
   EXPECT_THAT(refusal(1, {"get", "secrets"}), HasSubstr("cannot list resource \"secrets\""));

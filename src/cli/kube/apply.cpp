@@ -38,7 +38,8 @@ Result<std::vector<Json>> manifests_of(const Context& context, const SubmitFlags
     manifest["metadata"]["name"] = words[1];
     return std::vector{manifest};
   }
-  return usage_error("give the objects with -f FILE, -f FOLDER or -f -");
+  const std::string how = "give the objects with -f FILE, -f FOLDER or -f -";
+  return usage_error(words.empty() ? how : "only `namespace NAME` is made without a file; " + how);
 }
 
 WriteOptions::Validation validation_of(const std::string& flag) {

@@ -12,11 +12,16 @@ namespace {
 // Null if nothing is close.
 const Resource* nearest_kind(const Discovery& discovery, std::string_view typed) {
   std::vector<std::string> names;
+  std::vector<const Resource*> named;
   for (const DiscoveredResource& entry : discovery.resources) {
     names.insert(names.end(), {entry.resource.plural, entry.singular});
+    // A name as short as `ds` is close to almost anything.
+    std::ranges::copy_if(entry.short_names, std::back_inserter(names),
+                         [](const std::string& name) { return name.size() > 3; });
+    named.resize(names.size(), &entry.resource);
   }
   const auto nearest = nearest_word(typed, names);
-  return nearest ? &discovery.resources[*nearest / 2].resource : nullptr;
+  return nearest ? named[*nearest] : nullptr;
 }
 
 }  // namespace
@@ -30,9 +35,6 @@ Result<std::unique_ptr<Backend>> Kubernetes::connect(Config config, bool ns_give
   if (!discovery) {
     Error error = discovery.error();
     error.operation = "ask the API server what it serves";
-    if (error.code == Code::unavailable && error.status == 0) {
-      error.message += "; is the cluster running, and is this the right context?";
-    }
     return fail(std::move(error));
   }
   return std::make_unique<Kubernetes>(std::move(client), *std::move(discovery), ns_given, stop);

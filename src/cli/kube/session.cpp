@@ -4,10 +4,12 @@
 #include <memory>
 #include <mutex>
 #include <set>
+#include <utility>
 
 #include <keelson/core/text.h>
 #include <keelson/core/yaml.h>
 
+#include "../advice.h"
 #include "kubernetes.h"
 #include "neutral.h"
 
@@ -53,6 +55,8 @@ bool Failures::add(const Error& error) {
   any_ = true;
   if (context_.stop.stop_requested()) return false;
   print_error(context_.err, error.text());
+  const std::string advice = advice_for(error, context_.config);
+  if (std::exchange(advice_, advice) != advice) print_advice(context_.err, advice);
   const bool unanswered =
       error.status == 0 && (error.code == Code::unavailable || error.code == Code::timeout);
   // An aggregated API that is down concerns only its own objects.

@@ -31,6 +31,7 @@ class Failures {
  private:
   const Context& context_;
   bool any_ = false;
+  std::string advice_;  // The last that was given: many objects often fail for one reason.
 };
 
 /// Ctrl-C is how a watch ends, so it is no failure.

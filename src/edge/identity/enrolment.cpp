@@ -126,6 +126,8 @@ Result<> revoke(const Client& client, const std::string& node, const std::string
     record = {.node = node, .revoked = true};
     return {};
   });
+  // The rest would only wait for the same server again.
+  if (failed_with(marked, Code::unavailable) && marked.error().status == 0) return marked;
   // Also if its record was deleted by hand, but never making a role for a mistyped namespace.
   const auto role = client.api(builtin(rbac_version, "ClusterRole")).get(impersonation_role(ns));
   if (!failed_with(role, Code::not_found)) {
