@@ -14,11 +14,11 @@ spec:
         template:
           spec:
             containers:
-            - {name: main, image: "example.com/index:1"}
+            - {name: main, image: "nginx:1.27"}
     b:
       shardSpec:
         replicas: 5
         template:
           spec:
             containers:
-            - {name: main, image: "example.com/index:1"}
+            - {name: main, image: "nginx:1.27"}

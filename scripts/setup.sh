@@ -8,7 +8,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 build_dir=build/release
 
 build_packages=(
-  ca-certificates cmake g++ ninja-build pkgconf
+  ca-certificates cmake g++ make ninja-build pkgconf
   libboost1.81-dev libcli11-dev libexpected-dev libfmt-dev libnghttp2-dev
   libpq-dev libprotozero-dev libsimdjson-dev libsqlite3-dev libssl-dev libxxhash-dev
   libyaml-dev libzstd-dev prometheus-cpp-dev zlib1g-dev
