@@ -3,7 +3,9 @@
 
 #include <fmt/format.h>
 
+#include <keelson/core/environment.h>
 #include <keelson/core/file.h>
+#include <keelson/core/folder.h>
 #include <keelson/core/text.h>
 
 #include "etcd.h"
@@ -27,26 +29,16 @@ Result<std::string> credentials_folder(const std::string& given,
   namespace fs = std::filesystem;
   fs::path folder = given;
   if (given.empty()) {
-    const char* state = std::getenv("XDG_STATE_HOME");
-    const char* home = std::getenv("HOME");
-    if (state != nullptr && *state == '/') {
-      folder = state;
-    } else if (home != nullptr && *home == '/') {
-      folder = fs::path(home) / ".local/state";
-    } else {
-      return usage_error("neither HOME nor XDG_STATE_HOME is set, so give --dir");
-    }
+    const auto state = user_state_folder();
+    if (!state) return usage_error("neither HOME nor XDG_STATE_HOME is set, so give --dir");
     // The UID tells apart clusters of one name in different Kubernetes clusters.
-    folder /= fmt::format("keelson/etcd/{}-{}", cluster.name, net::percent_encode(cluster.uid));
+    folder = fmt::format("{}/keelson/etcd/{}-{}", *state, cluster.name,
+                         net::percent_encode(cluster.uid));
   }
   std::error_code error;
   folder = fs::absolute(folder, error).lexically_normal();
-  if (!error && fs::create_directories(folder, error)) {
-    fs::permissions(folder, fs::perms::owner_all, error);
-  }
-  if (error) {
-    return fail(Code::invalid, "can't make " + quote(folder.string()) + ": " + error.message());
-  }
+  if (error) return fail(Code::invalid, "can't find " + quote(given) + ": " + error.message());
+  KEELSON_TRY(make_private_folder(folder));
   return folder.string();
 }
 

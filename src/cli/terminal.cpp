@@ -1,24 +1,19 @@
 #include "terminal.h"
 
 #include <array>
-#include <cstdlib>
 
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <keelson/core/environment.h>
 #include <keelson/core/text.h>
 
 namespace keelson::cli {
 namespace {
 
-std::string_view environment_value(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 bool locale_is_utf8() {
   for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
-    const std::string locale = to_lower(environment_value(name));
+    const std::string locale = to_lower(environment_variable(name));
     if (!locale.empty()) return locale.find(".utf") != std::string::npos;
   }
   return false;
@@ -27,10 +22,11 @@ bool locale_is_utf8() {
 }  // namespace
 
 Terminal Terminal::detect(std::FILE* stream) {
-  const bool interactive = ::isatty(::fileno(stream)) == 1 && environment_value("TERM") != "dumb";
+  const bool interactive =
+      ::isatty(::fileno(stream)) == 1 && environment_variable("TERM") != "dumb";
   return {.stream = stream,
           .interactive = interactive,
-          .colour = interactive && environment_value("NO_COLOR").empty(),
+          .colour = interactive && environment_variable("NO_COLOR").empty(),
           .unicode = locale_is_utf8()};
 }
 

@@ -6,6 +6,7 @@ keelson_library(client
     client.cpp
     config.cpp
     credentials.cpp
+    definitions.cpp
     discovery.cpp
     envelope.cpp
     event_decoder.cpp

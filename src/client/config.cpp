@@ -1,8 +1,8 @@
-#include <cstdlib>
 #include <set>
 
 #include <keelson/client/config.h>
 #include <keelson/client/contexts.h>
+#include <keelson/core/environment.h>
 #include <keelson/core/file.h>
 #include <keelson/core/text.h>
 #include <keelson/core/yaml.h>
@@ -10,18 +10,13 @@
 namespace keelson {
 namespace {
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 std::vector<std::string> default_kubeconfig_paths() {
   std::vector<std::string> paths;
-  const std::string listed = variable("KUBECONFIG");
+  const std::string listed = environment_variable("KUBECONFIG");
   for (const std::string_view path : split(listed, ':')) {
     if (!path.empty()) paths.emplace_back(path);
   }
-  const std::string home = variable("HOME");
+  const std::string home = environment_variable("HOME");
   if (paths.empty() && !home.empty()) paths.push_back(home + "/.kube/config");
   return paths;
 }
@@ -43,7 +38,7 @@ Result<Config> Config::load(const ConfigOverrides& overrides) {
   Result<Config> config = from_files(default_kubeconfig_paths(), overrides);
   // Only for want of any configuration: a broken one must not send us to another cluster.
   if (!failed_with(config, Code::not_found) || !overrides.kubeconfig.empty() ||
-      variable("KUBERNETES_SERVICE_HOST").empty()) {
+      environment_variable("KUBERNETES_SERVICE_HOST").empty()) {
     return config;
   }
   config = in_cluster();
@@ -52,8 +47,8 @@ Result<Config> Config::load(const ConfigOverrides& overrides) {
 }
 
 Result<Config> Config::in_cluster(const std::string& directory) {
-  const std::string host = variable("KUBERNETES_SERVICE_HOST");
-  const std::string port = variable("KUBERNETES_SERVICE_PORT");
+  const std::string host = environment_variable("KUBERNETES_SERVICE_HOST");
+  const std::string port = environment_variable("KUBERNETES_SERVICE_PORT");
   if (host.empty() || port.empty()) {
     return fail(Code::not_found,
                 "not in a pod: KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not set");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include <keelson/client/status.h>
 #include <keelson/core/json.h>
 #include <keelson/core/text.h>
 
@@ -109,3 +110,50 @@ std::vector<std::string> parse_warnings(const net::Headers& headers) {
 }
 
 }  // namespace keelson::detail
+
+namespace keelson {
+namespace {
+
+std::pair<int, std::string_view> status_and_reason_for(Code code) {
+  switch (code) {
+    case Code::invalid:
+      return {400, "BadRequest"};
+    case Code::unauthorized:
+      return {401, "Unauthorized"};
+    case Code::forbidden:
+      return {403, "Forbidden"};
+    case Code::not_found:
+      return {404, "NotFound"};
+    case Code::already_exists:
+      return {409, "AlreadyExists"};
+    case Code::conflict:
+      return {409, "Conflict"};
+    case Code::expired:
+      return {410, "Expired"};
+    case Code::limit_exceeded:
+      return {413, "RequestEntityTooLarge"};
+    case Code::too_many_requests:
+      return {429, "TooManyRequests"};
+    case Code::unavailable:
+      return {503, "ServiceUnavailable"};
+    case Code::timeout:
+      return {504, "Timeout"};
+    default:
+      return {500, "InternalError"};
+  }
+}
+
+}  // namespace
+
+Json to_status(const Error& error) {
+  const auto [status, reason] = status_and_reason_for(error.code);
+  return Json::object({{"apiVersion", "v1"},
+                       {"kind", "Status"},
+                       {"metadata", Json::object()},
+                       {"status", "Failure"},
+                       {"code", error.status != 0 ? error.status : status},
+                       {"reason", error.reason.empty() ? reason : std::string_view(error.reason)},
+                       {"message", error.text()}});
+}
+
+}  // namespace keelson

@@ -3,8 +3,12 @@ keelson_library(core
     age.cpp
     backoff.cpp
     clock.cpp
+    descriptor.cpp
+    environment.cpp
     file.cpp
+    folder.cpp
     hash.cpp
+    hex.cpp
     int_or_string.cpp
     json.cpp
     json_dump.cpp

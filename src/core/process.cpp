@@ -72,13 +72,12 @@ struct Process::State {
   int pid = 0;
   bool leads_group = false;
   std::optional<ExitStatus> status;
-  detail::Descriptor ended;  ///< Readable once `status` is set.
+  Descriptor ended;  ///< Readable once `status` is set.
   std::thread keeper;
 };
 
 namespace {
 
-using detail::Descriptor;
 using detail::own_descriptor;
 
 Result<Descriptor> open_null() {

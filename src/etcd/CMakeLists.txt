@@ -1,5 +1,18 @@
 # What is linked here must also be in cmake/keelsonConfig.cmake.in.
 keelson_library(etcd
+  SOURCES
+    acceptance.cpp
+    controller.cpp
+    fittings.cpp
+    gauges.cpp
+    install.cpp
+    kinds.cpp
+    observe.cpp
+    pass.cpp
+    spec.cpp
+    status.cpp
+    steps.cpp
+    stored.cpp
   PUBLIC keelson::runtime
   PRIVATE fmt::fmt OpenSSL::Crypto)
 target_include_directories(keelson_etcd PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
@@ -19,7 +32,6 @@ file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/generated/etcd_crds.inc
   CONTENT "R\"yaml(@text@)yaml\"\n" @ONLY)
 target_include_directories(keelson_etcd PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
-include(operator.cmake)
 foreach(part IN ITEMS backup objects pki plan rpc)
   add_subdirectory(${part})
 endforeach()

@@ -3,6 +3,7 @@ keelson_library(net
     call.cpp
     certificates.cpp
     connection.cpp
+    crypto.cpp
     dialer.cpp
     event_loop.cpp
     grpc.cpp

@@ -1,4 +1,5 @@
 #include <array>
+#include <climits>
 #include <ctime>
 #include <memory>
 
@@ -114,17 +115,35 @@ Result<> add_hosts(X509* certificate, const std::vector<std::string>& hosts) {
   return {};
 }
 
+/// In seconds, since a lifetime may reach past the range of the clock.
+struct Dates {
+  std::time_t from;
+  std::time_t until;
+};
+
+Result<Dates> dates_from_now(std::chrono::seconds lifetime) {
+  if (lifetime.count() <= 0) return fail(Code::invalid, "the lifetime must be positive");
+  const std::time_t now = std::time(nullptr);
+  return Dates{now - clock_skew_seconds, now + std::min(lifetime.count(), LONG_MAX - now)};
+}
+
+Result<Dates> dates_of(Validity validity) {
+  using std::chrono::system_clock;
+  if (validity.until <= validity.from) return fail(Code::invalid, "the lifetime must be positive");
+  return Dates{system_clock::to_time_t(validity.from), system_clock::to_time_t(validity.until)};
+}
+
 /// What authorities and leaves have in common.
-Result<OwnedCertificate> draft_certificate(const CertificateRequest& request, EVP_PKEY* key) {
-  if (request.lifetime.count() <= 0) return fail(Code::invalid, "the lifetime must be positive");
+Result<OwnedCertificate> draft_certificate(const CertificateRequest& request, Dates dates,
+                                           EVP_PKEY* key) {
   OwnedCertificate draft(X509_new());
   const std::unique_ptr<BIGNUM, FreeWith<BN_free>> serial(BN_new());
   if (!draft || !serial || BN_rand(serial.get(), 127, BN_RAND_TOP_ONE, BN_RAND_BOTTOM_ANY) != 1 ||
       BN_to_ASN1_INTEGER(serial.get(), X509_get_serialNumber(draft.get())) == nullptr ||
       X509_set_version(draft.get(), X509_VERSION_3) != 1 ||
       X509_set_pubkey(draft.get(), key) != 1 ||
-      X509_gmtime_adj(X509_getm_notBefore(draft.get()), -clock_skew_seconds) == nullptr ||
-      X509_gmtime_adj(X509_getm_notAfter(draft.get()), request.lifetime.count()) == nullptr) {
+      ASN1_TIME_set(X509_getm_notBefore(draft.get()), dates.from) == nullptr ||
+      ASN1_TIME_set(X509_getm_notAfter(draft.get()), dates.until) == nullptr) {
     return certificate_failure("can't make a certificate");
   }
   for (const auto& group : request.organizations) KEELSON_TRY(add_subject(draft.get(), "O", group));
@@ -141,25 +160,18 @@ Result<Identity> sign_certificate(X509* draft, EVP_PKEY* key, X509* issuer, EVP_
   return Identity{to_pem([&](BIO* bio) { PEM_write_bio_X509(bio, draft); }), private_key_pem(key)};
 }
 
-}  // namespace
-
-Result<KeyPair> generate_key_pair() {
+Result<Identity> make_authority(std::string_view common_name, Dates dates) {
   const OwnedKey key = KEELSON_TRY(new_key());
-  return KeyPair{private_key_pem(key.get()),
-                 to_pem([&](BIO* bio) { PEM_write_bio_PUBKEY(bio, key.get()); })};
-}
-
-Result<Identity> create_authority(std::string_view common_name, std::chrono::seconds lifetime) {
-  const OwnedKey key = KEELSON_TRY(new_key());
-  const OwnedCertificate draft = KEELSON_TRY(draft_certificate(
-      {.common_name = std::string(common_name), .lifetime = lifetime}, key.get()));
+  const OwnedCertificate draft =
+      KEELSON_TRY(draft_certificate({.common_name = std::string(common_name)}, dates, key.get()));
   X509* const self = draft.get();
   KEELSON_TRY(add_extension(self, self, NID_basic_constraints, "critical,CA:TRUE,pathlen:0"));
   KEELSON_TRY(add_extension(self, self, NID_key_usage, "critical,keyCertSign,cRLSign"));
   return sign_certificate(self, key.get(), self, key.get());
 }
 
-Result<Identity> issue_certificate(const Identity& authority, const CertificateRequest& request) {
+Result<Identity> make_leaf(const Identity& authority, const CertificateRequest& request,
+                           Dates dates) {
   if (!request.server && !request.client) {
     return fail(Code::invalid, "a certificate must be for a server, a client or both");
   }
@@ -174,7 +186,7 @@ Result<Identity> issue_certificate(const Identity& authority, const CertificateR
   }
 
   const OwnedKey key = KEELSON_TRY(new_key());
-  const OwnedCertificate draft = KEELSON_TRY(draft_certificate(request, key.get()));
+  const OwnedCertificate draft = KEELSON_TRY(draft_certificate(request, dates, key.get()));
   const char* usage = !request.client   ? "serverAuth"
                       : !request.server ? "clientAuth"
                                         : "serverAuth,clientAuth";
@@ -188,6 +200,31 @@ Result<Identity> issue_certificate(const Identity& authority, const CertificateR
   }
   KEELSON_TRY(add_hosts(draft.get(), request.hosts));
   return sign_certificate(draft.get(), key.get(), issuer.get(), issuer_key.get());
+}
+
+}  // namespace
+
+Result<KeyPair> generate_key_pair() {
+  const OwnedKey key = KEELSON_TRY(new_key());
+  return KeyPair{private_key_pem(key.get()),
+                 to_pem([&](BIO* bio) { PEM_write_bio_PUBKEY(bio, key.get()); })};
+}
+
+Result<Identity> create_authority(std::string_view common_name, std::chrono::seconds lifetime) {
+  return make_authority(common_name, KEELSON_TRY(dates_from_now(lifetime)));
+}
+
+Result<Identity> create_authority(std::string_view common_name, Validity validity) {
+  return make_authority(common_name, KEELSON_TRY(dates_of(validity)));
+}
+
+Result<Identity> issue_certificate(const Identity& authority, const CertificateRequest& request) {
+  return make_leaf(authority, request, KEELSON_TRY(dates_from_now(request.lifetime)));
+}
+
+Result<Identity> issue_certificate(const Identity& authority, const CertificateRequest& request,
+                                   Validity validity) {
+  return make_leaf(authority, request, KEELSON_TRY(dates_of(validity)));
 }
 
 Result<std::chrono::system_clock::time_point> certificate_expiry(std::string_view pem) {

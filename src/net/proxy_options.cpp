@@ -1,8 +1,8 @@
 #include <array>
-#include <cstdlib>
 
 #include <arpa/inet.h>
 
+#include <keelson/core/environment.h>
 #include <keelson/core/text.h>
 #include <keelson/net/http_client.h>
 
@@ -57,11 +57,8 @@ bool bypass_matches(std::string_view entry, const Url& url, const std::optional<
 }
 
 std::string either_variable(const char* upper, const char* lower) {
-  for (const char* name : {upper, lower}) {
-    const char* value = std::getenv(name);
-    if (value != nullptr && *value != '\0') return value;
-  }
-  return {};
+  const std::string value = environment_variable(upper);
+  return value.empty() ? environment_variable(lower) : value;
 }
 
 }  // namespace

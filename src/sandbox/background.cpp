@@ -1,11 +1,11 @@
 #include <csignal>
-#include <cstdlib>
 #include <filesystem>
 
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <keelson/core/clock.h>
+#include <keelson/core/environment.h>
 #include <keelson/core/file.h>
 #include <keelson/core/json.h>
 #include <keelson/core/text.h>
@@ -79,12 +79,7 @@ Result<BackgroundStatus> await_background(const std::string& directory, int supe
 }  // namespace
 
 Result<std::string> default_directory() {
-  if (const char* state = std::getenv("XDG_STATE_HOME"); state != nullptr && *state == '/') {
-    return std::string(state) + "/keelson/sandbox";
-  }
-  if (const char* home = std::getenv("HOME"); home != nullptr && *home == '/') {
-    return std::string(home) + "/.local/state/keelson/sandbox";
-  }
+  if (const auto state = user_state_folder()) return *state + "/keelson/sandbox";
   return fail(Code::invalid, "neither HOME nor XDG_STATE_HOME is set, so name a folder");
 }
 

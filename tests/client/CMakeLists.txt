@@ -11,6 +11,7 @@ keelson_test(client_test LABEL client
 keelson_test(client_cluster_test LABEL client TIMEOUT 600
   SOURCES
     authentication_test.cpp
+    definitions_test.cpp
     editing_test.cpp
     logs_test.cpp
     network_faults_test.cpp

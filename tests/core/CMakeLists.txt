@@ -7,6 +7,7 @@ keelson_test(core_test LABEL core
     quantity_test.cpp
     result_test.cpp
     selector_test.cpp
+    system_test.cpp
     text_test.cpp
     time_test.cpp
     wakeup_test.cpp

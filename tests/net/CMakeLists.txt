@@ -1,6 +1,7 @@
 keelson_test(certificates_test LABEL net
   SOURCES
     certificates_test.cpp
+    crypto_test.cpp
   LIBRARIES keelson::net OpenSSL::Crypto)
 
 keelson_test(net_test LABEL net

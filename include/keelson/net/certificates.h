@@ -31,6 +31,11 @@ struct CertificateRequest {
   std::chrono::seconds lifetime = std::chrono::hours(24 * 365);
 };
 
+struct Validity {
+  std::chrono::system_clock::time_point from;
+  std::chrono::system_clock::time_point until;
+};
+
 [[nodiscard]] Result<KeyPair> generate_key_pair();
 
 /// A new self-signed authority, which can sign leaves but no further authority.
@@ -40,6 +45,12 @@ struct CertificateRequest {
 /// A new key and its certificate, valid from five minutes ago to allow for clock skew.
 [[nodiscard]] Result<Identity> issue_certificate(const Identity& authority,
                                                  const CertificateRequest& request);
+
+/// The same two for a caller with a clock of its own. `request.lifetime` is not used.
+[[nodiscard]] Result<Identity> create_authority(std::string_view common_name, Validity validity);
+[[nodiscard]] Result<Identity> issue_certificate(const Identity& authority,
+                                                 const CertificateRequest& request,
+                                                 Validity validity);
 
 /// When the first certificate in `pem` stops being valid.
 [[nodiscard]] Result<std::chrono::system_clock::time_point> certificate_expiry(

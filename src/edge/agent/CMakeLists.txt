@@ -29,4 +29,4 @@ keelson_library(edge_agent
     upstream.cpp
     watches.cpp
   PUBLIC keelson::edge_identity
-  PRIVATE OpenSSL::Crypto PkgConfig::keelson_edge_sqlite)
+  PRIVATE PkgConfig::keelson_edge_sqlite)

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -14,7 +12,7 @@ namespace keelson::edge::agent {
 class Cipher {
  public:
   /// The key is HMAC-SHA-256 of a fixed label under `secret`, which must itself be random.
-  [[nodiscard]] static Result<Cipher> from_secret(std::string_view secret);
+  explicit Cipher(std::string_view secret);
 
   /// The nonce, the ciphertext and the tag.
   [[nodiscard]] Result<std::string> seal(std::string_view name, std::string_view plain) const;
@@ -22,13 +20,10 @@ class Cipher {
   [[nodiscard]] Result<std::string> unseal(std::string_view name, std::string_view sealed) const;
 
  private:
-  std::array<unsigned char, 32> key_{};
+  std::string key_;
 };
 
 /// 256 random bits, in base64.
 [[nodiscard]] Result<std::string> random_secret();
-
-/// In a time that doesn't tell where they differ.
-[[nodiscard]] bool same_secret(std::string_view a, std::string_view b);
 
 }  // namespace keelson::edge::agent

@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include <keelson/client/status.h>
 #include <keelson/core/merge_patch.h>
 #include <keelson/core/text.h>
 
@@ -41,34 +42,6 @@ Result<Json> decode_protobuf(const Envelope& envelope) {
   const Object object = KEELSON_TRY(
       Object::from_protobuf(envelope.field(1).field(1).text(), kind, envelope.field(2).text()));
   return object.json();
-}
-
-std::pair<int, const char*> http_form_of(Code code) {
-  switch (code) {
-    case Code::invalid:
-      return {400, "BadRequest"};
-    case Code::unauthorized:
-      return {401, "Unauthorized"};
-    case Code::forbidden:
-      return {403, "Forbidden"};
-    case Code::not_found:
-      return {404, "NotFound"};
-    case Code::already_exists:
-      return {409, "AlreadyExists"};
-    case Code::conflict:
-      return {409, "Conflict"};
-    case Code::expired:
-      return {410, "Expired"};
-    case Code::limit_exceeded:
-      return {413, "RequestEntityTooLarge"};
-    case Code::too_many_requests:
-      return {429, "TooManyRequests"};
-    case Code::unavailable:
-    case Code::timeout:
-      return {503, "ServiceUnavailable"};
-    default:
-      return {500, "InternalError"};
-  }
 }
 
 }  // namespace
@@ -140,15 +113,10 @@ Result<> Exchange::answer(int status, std::string json) const {
   return {};
 }
 
-Json status_of(const Error& error) {
-  const auto [status, reason] = http_form_of(error.code);
-  return Json::object({{"apiVersion", "v1"},
-                       {"kind", "Status"},
-                       {"metadata", Json::object()},
-                       {"status", "Failure"},
-                       {"code", error.status != 0 ? error.status : status},
-                       {"reason", error.reason.empty() ? reason : error.reason.c_str()},
-                       {"message", error.text()}});
+Json status_of(Error error) {
+  // To local clients, a hub that doesn't answer in time is one that is away.
+  if (error.code == Code::timeout) error.code = Code::unavailable;
+  return to_status(error);
 }
 
 void refuse(net::Reply& reply, const Error& error) {

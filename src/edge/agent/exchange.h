@@ -45,7 +45,7 @@ struct Exchange {
 };
 
 /// A Status object, with the HTTP status and the reason that clients expect for the error's code.
-[[nodiscard]] Json status_of(const Error& error);
+[[nodiscard]] Json status_of(Error error);
 void refuse(net::Reply& reply, const Error& error);
 
 [[nodiscard]] Failure no_such(const ObjectId& id);

@@ -3,7 +3,8 @@
 #include <optional>
 #include <utility>
 
-#include "agent/cipher.h"
+#include <keelson/net/crypto.h>
+
 #include "agent/exchange.h"
 
 namespace keelson::edge::agent {
@@ -14,8 +15,8 @@ Result<net::Http2Server> open_local_port(const Settings& settings, const Agent& 
                           network = "Bearer " + settings.network_token](
                              const net::ServerRequest& request) -> std::optional<Caller> {
     const std::string_view shown = net::find_header(request.headers, "authorization");
-    if (same_secret(shown, kubelet)) return Caller::kubelet;
-    if (same_secret(shown, network)) return Caller::network;
+    if (net::same_secret(shown, kubelet)) return Caller::kubelet;
+    if (net::same_secret(shown, network)) return Caller::network;
     return std::nullopt;
   };
   return net::Http2Server::start(

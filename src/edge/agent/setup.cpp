@@ -2,11 +2,8 @@
 
 #include <filesystem>
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <keelson/core/file.h>
+#include <keelson/core/folder.h>
 #include <keelson/core/text.h>
 #include <keelson/core/yaml.h>
 #include <keelson/net/http_client.h>
@@ -20,27 +17,12 @@ namespace {
 /// Nothing could renew it during an outage, and it never leaves the machine.
 constexpr std::chrono::hours local_certificate_lifetime{24 * 365 * 50};
 
-Result<> make_private_folder(const std::filesystem::path& folder) {
-  std::error_code error;
-  if (std::filesystem::create_directories(folder, error)) ::chmod(folder.c_str(), 0700);
-  if (!error) return {};
-  return fail(Code::unavailable, "make " + printable(folder.string()) + ": " + error.message());
-}
-
-/// So that the names of new files outlast a power cut.
-void flush_folder(const std::filesystem::path& folder) {
-  const int descriptor = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor < 0) return;
-  ::fsync(descriptor);
-  ::close(descriptor);
-}
-
 Result<> ensure_key(const std::filesystem::path& file) {
   std::error_code unknown;
   if (!std::filesystem::exists(file, unknown)) {
     KEELSON_TRY(make_private_folder(file.parent_path()));
     KEELSON_TRY(write_file(file, KEELSON_TRY(random_secret()) + '\n'));
-    flush_folder(file.parent_path());
+    KEELSON_TRY(sync_folder(file.parent_path()));
   }
   KEELSON_TRY(read_store_secret(file));
   return {};
@@ -102,8 +84,7 @@ Result<> set_up(const Setup& setup) {
   KEELSON_TRY(write_kubeconfig(settings, "kubelet", settings.kubelet_token));
   KEELSON_TRY(write_kubeconfig(settings, "kube-proxy", settings.network_token));
   KEELSON_TRY(write_kubeconfig(settings, "dns", settings.network_token));
-  flush_folder(setup.folder);
-  return {};
+  return sync_folder(setup.folder);
 }
 
 Result<Json> ask_status(const std::string& folder) {

@@ -29,7 +29,7 @@ std::string_view column_bytes(const Statement& row, int column) {
 
 class SqliteStore final : public Store {
  public:
-  explicit SqliteStore(const Cipher& cipher) : cipher_(cipher) {}
+  explicit SqliteStore(Cipher cipher) : cipher_(std::move(cipher)) {}
 
   Result<> open(const std::string& path) {
     // SQLite would make it readable to all. Closing any descriptor of a file drops the process's
@@ -192,7 +192,7 @@ class SqliteStore final : public Store {
 }  // namespace
 
 Result<std::shared_ptr<Store>> open_sqlite_store(const std::string& path, std::string_view secret) {
-  auto store = std::make_shared<SqliteStore>(KEELSON_TRY(Cipher::from_secret(secret)));
+  auto store = std::make_shared<SqliteStore>(Cipher(secret));
   if (const Result<> opened = store->open(path); !opened) {
     return fail(opened.error().during("open the store " + printable(path)));
   }

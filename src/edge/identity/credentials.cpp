@@ -1,9 +1,7 @@
 #include "identity/credentials.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <keelson/core/file.h>
+#include <keelson/core/folder.h>
 #include <keelson/core/json.h>
 #include <keelson/core/text.h>
 
@@ -48,9 +46,7 @@ Result<> save_credentials(const std::string& folder, const Credentials& credenti
                     {"certificate", credentials.identity.certificate},
                     {"key", credentials.identity.private_key}});
   KEELSON_TRY(write_file(credentials_path(folder), json.pretty(2) + '\n'));
-  const Descriptor entries(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!entries || ::fsync(entries.get()) != 0) return system_failure("sync " + printable(folder));
-  return {};
+  return sync_folder(folder);
 }
 
 Result<std::vector<Endpoint>> parse_hubs(const std::vector<std::string>& hubs) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include <keelson/client/retry.h>
+#include <keelson/net/crypto.h>
 
 #include "identity/authority.h"
 #include "identity/record.h"
@@ -110,7 +111,7 @@ Result<std::string> enrol(const Client& client, const std::string& node,
                       "--again");
     }
     record = {.node = node,
-              .token_hash = sha256_hex(token.secret),
+              .token_hash = net::sha256_hex(token.secret),
               .token_expiry = options.clock->wall() + options.valid_for,
               .identity = record.identity};
     return {};

@@ -5,6 +5,7 @@
 
 #include <keelson/core/file.h>
 #include <keelson/core/text.h>
+#include <keelson/net/crypto.h>
 
 #include "identity/token.h"
 #include "identity/uplink.h"
@@ -41,7 +42,7 @@ class JoinAnswer final : public Receiver {
 
 /// The key of an unfinished join with this token, or else a new one.
 Result<net::KeyPair> key_for_joining(const std::string& path, const Token& token) {
-  const std::string token_hash = sha256_hex(token.secret);
+  const std::string token_hash = net::sha256_hex(token.secret);
   const Json kept = read_file(path, 4096).and_then(Json::parse).value_or(Json());
   if (kept["format"] == 1 && kept["tokenHash"] == token_hash) {
     return net::KeyPair{std::string(kept["key"].string_or()),

@@ -1,6 +1,7 @@
 #include "identity/record.h"
 
 #include <keelson/core/names.h>
+#include <keelson/net/crypto.h>
 
 #include "identity/token.h"
 
@@ -61,8 +62,8 @@ Failure unknown_token() {
 Result<Record> redeem(Record record, std::string_view secret, std::string_view public_key,
                       std::string fresh_identity, Time now) {
   // The time that comparing hashes takes says nothing of the secret.
-  if (record.revoked || sha256_hex(secret) != record.token_hash) return unknown_token();
-  const std::string key_hash = sha256_hex(public_key);
+  if (record.revoked || net::sha256_hex(secret) != record.token_hash) return unknown_token();
+  const std::string key_hash = net::sha256_hex(public_key);
   if (!record.token_used_by.empty() && record.token_used_by != key_hash) {
     return turn_away(Code::unauthorized, "the token has been used", record.node);
   }

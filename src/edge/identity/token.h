@@ -25,6 +25,5 @@ struct Token {
 
 /// That many random bytes, fit for a secret, in hexadecimal.
 [[nodiscard]] Result<std::string> random_hex(std::size_t bytes);
-[[nodiscard]] std::string sha256_hex(std::string_view bytes);
 
 }  // namespace keelson::edge

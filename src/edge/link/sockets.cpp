@@ -58,10 +58,6 @@ Descriptor new_tcp_socket(const addrinfo& address) {
 
 }  // namespace
 
-Descriptor::~Descriptor() {
-  if (number_ >= 0) ::close(number_);
-}
-
 Result<Endpoint> Endpoint::parse(std::string_view text, std::uint16_t default_port) {
   const auto url = net::Url::parse("https://" + std::string(text));
   if (!url || text.find_first_of("/@?#") != text.npos) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <keelson/net/crypto.h>
 #include <keelson/net/http.h>
 
 #include "archive/bytes.h"
@@ -181,7 +182,7 @@ Key JobIdentity::key() const {
   // Short enough for the names of its pods to keep all of it.
   std::string name = subject.name.substr(0, 40);
   std::ranges::replace(name, '.', '-');
-  return {subject.ns, name + '-' + task + '-' + hex(Sha256::of(uid)).substr(0, 8)};
+  return {subject.ns, name + '-' + task + '-' + net::sha256_hex(uid).substr(0, 8)};
 }
 
 bool can_bump_revision(std::string_view version) {

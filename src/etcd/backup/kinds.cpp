@@ -11,22 +11,6 @@ Time time_in(const Json& field) { return parse_time(field.string_or()).value_or(
 
 }  // namespace
 
-const Resource& backups() {
-  static const Resource resource{"keelson.dev", "v1alpha1", "EtcdBackup", "etcdbackups"};
-  return resource;
-}
-
-const Resource& schedules() {
-  static const Resource resource{"keelson.dev", "v1alpha1", "EtcdBackupSchedule",
-                                 "etcdbackupschedules"};
-  return resource;
-}
-
-const Resource& restores() {
-  static const Resource resource{"keelson.dev", "v1alpha1", "EtcdRestore", "etcdrestores"};
-  return resource;
-}
-
 bool is_finished(const Json& status) {
   return status["phase"] == "Succeeded" || status["phase"] == "Failed";
 }

@@ -6,12 +6,13 @@
 #include <keelson/api/object.h>
 #include <keelson/core/json.h>
 #include <keelson/core/time.h>
+#include <keelson/etcd/kinds.h>
 
 namespace keelson::etcd::backup {
 
-[[nodiscard]] const Resource& backups();
-[[nodiscard]] const Resource& schedules();
-[[nodiscard]] const Resource& restores();
+using etcd::backups;
+using etcd::restores;
+using etcd::schedules;
 
 /// On the backups that a schedule makes. They have no owner, so that they outlive it.
 inline constexpr std::string_view schedule_label = "keelson.dev/backup-schedule";

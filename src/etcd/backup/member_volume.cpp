@@ -2,6 +2,8 @@
 
 #include <filesystem>
 
+#include <keelson/core/folder.h>
+
 #include "archive/bytes.h"
 #include "archive/store.h"
 #include "task.h"

@@ -169,11 +169,6 @@ std::string url_of(const Leaf& leaf, const std::string& host, int port) {
 
 }  // namespace
 
-const Resource& clusters() {
-  static const Resource resource{"etcd.tkestack.io", "v1alpha1", "EtcdCluster", "etcdclusters"};
-  return resource;
-}
-
 std::string Blueprint::member(int ordinal) const {
   return fmt::format("{}-etcd-{}", name, ordinal);
 }

@@ -6,15 +6,14 @@
 #include <string_view>
 #include <vector>
 
-#include <keelson/api/resource.h>
 #include <keelson/core/json.h>
 #include <keelson/core/result.h>
 #include <keelson/core/time.h>
+#include <keelson/etcd/kinds.h>
 
 namespace keelson::etcd::objects {
 
-/// The EtcdCluster kind.
-[[nodiscard]] const Resource& clusters();
+using etcd::clusters;
 
 inline constexpr int peer_port = 2380;
 inline constexpr std::string_view container_name = "etcd";

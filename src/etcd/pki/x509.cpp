@@ -8,11 +8,11 @@
 #include <arpa/inet.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
-#include <openssl/sha.h>
 #include <openssl/x509v3.h>
 
 #include <keelson/core/hash.h>
 #include <keelson/core/text.h>
+#include <keelson/net/crypto.h>
 
 namespace keelson::etcd::pki {
 namespace {
@@ -105,8 +105,7 @@ class Remembered {
  public:
   template <class Compute>
   T get(std::string_view input, Compute compute) {
-    Digest digest{};
-    SHA256(reinterpret_cast<const unsigned char*>(input.data()), input.size(), digest.data());
+    const std::string digest = net::sha256(input);
     std::unique_lock lock(mutex_);
     if (const auto found = results_.find(digest); found != results_.end()) return found->second;
     lock.unlock();
@@ -118,28 +117,13 @@ class Remembered {
   }
 
  private:
-  using Digest = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
-
   std::mutex mutex_;
-  std::map<Digest, T> results_;
+  std::map<std::string, T> results_;
 };
 
-/// The library dates a certificate by the machine's clock, so it is signed once more.
-Result<net::Identity> dated(net::Identity identity, std::string_view signing_key, Time now,
-                            Duration lifetime) {
-  const Duration skew = std::min<Duration>(std::chrono::minutes(5), lifetime / 20);
-  const Bundle read = parse_bundle(identity.certificate);
-  const PrivateKey key = read_key(signing_key);
-  X509* const draft = read.empty() ? nullptr : read.front().parsed.get();
-  if (draft == nullptr || !key ||
-      ASN1_TIME_set(X509_getm_notBefore(draft), Time::clock::to_time_t(now - skew)) == nullptr ||
-      ASN1_TIME_set(X509_getm_notAfter(draft), Time::clock::to_time_t(now + lifetime)) == nullptr ||
-      X509_sign(draft, key.get(), EVP_sha256()) == 0) {
-    ERR_clear_error();
-    return fail(Code::invalid, "can't sign a certificate");
-  }
-  identity.certificate = pem_of(draft);
-  return identity;
+/// It starts a little early, for clocks that lag.
+net::Validity validity_from(Time now, Duration lifetime) {
+  return {now - std::min<Duration>(std::chrono::minutes(5), lifetime / 20), now + lifetime};
 }
 
 }  // namespace
@@ -180,15 +164,13 @@ std::string canonical_host(const std::string& host) {
 
 Result<net::Identity> new_authority(Time now, Duration lifetime) {
   // Two are trusted during a rotation, and some clients tell them apart only by name.
-  const net::Identity made = KEELSON_TRY(net::create_authority("etcd-ca-" + random_suffix(8)));
-  return dated(made, made.private_key, now, lifetime);
+  return net::create_authority("etcd-ca-" + random_suffix(8), validity_from(now, lifetime));
 }
 
 Result<net::Identity> new_leaf(const net::Identity& authority,
                                const net::CertificateRequest& request, Time now,
                                Duration lifetime) {
-  return dated(KEELSON_TRY(net::issue_certificate(authority, request)), authority.private_key, now,
-               lifetime);
+  return net::issue_certificate(authority, request, validity_from(now, lifetime));
 }
 
 }  // namespace keelson::etcd::pki

@@ -1,8 +1,8 @@
 #include "compose/endpoint.h"
 
-#include <cstdlib>
 #include <filesystem>
 
+#include <keelson/core/environment.h>
 #include <keelson/core/file.h>
 #include <keelson/core/text.h>
 
@@ -12,11 +12,6 @@ namespace keelson::scheduler::compose {
 namespace {
 
 constexpr std::string_view usual_socket = "/var/run/docker.sock";
-
-std::string docker_variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 Result<Json> read_json_file(const std::string& path) {
   const auto text = read_text_file(path, std::size_t{4} << 20);
@@ -55,9 +50,9 @@ Result<Place> context_place(const std::string& folder, const std::string& name) 
 Result<Place> usual_place(const Settings& settings, const std::string& folder) {
   const auto given = settings.extra.find("context");
   std::string context = given != settings.extra.end() ? given->second : "";
-  const std::string host = docker_variable("DOCKER_HOST");
+  const std::string host = environment_variable("DOCKER_HOST");
   if (context.empty() && host.empty()) {
-    context = docker_variable("DOCKER_CONTEXT");
+    context = environment_variable("DOCKER_CONTEXT");
     if (context.empty()) {
       context = text_of(KEELSON_TRY(read_docker_config(folder)).get("currentContext"));
     }
@@ -65,9 +60,9 @@ Result<Place> usual_place(const Settings& settings, const std::string& folder) {
   if (!context.empty() && context != "default") return context_place(folder, context);
 
   Place place{host.empty() ? "unix://" + std::string(usual_socket) : host};
-  const bool verify = !docker_variable("DOCKER_TLS_VERIFY").empty();
-  if (verify || !docker_variable("DOCKER_TLS").empty()) {
-    const std::string keys = docker_variable("DOCKER_CERT_PATH");
+  const bool verify = !environment_variable("DOCKER_TLS_VERIFY").empty();
+  if (verify || !environment_variable("DOCKER_TLS").empty()) {
+    const std::string keys = environment_variable("DOCKER_CERT_PATH");
     place.key_folder = keys.empty() ? folder : keys;
     place.insecure = !verify;
   }
@@ -121,10 +116,11 @@ Result<Json> read_docker_config(const std::string& folder) {
 Result<Endpoint> find_endpoint(const Settings& settings) {
   KEELSON_TRY(check_extra(settings, {"context"}));
   Endpoint endpoint{.url = "http://docker",
-                    .api_version = docker_variable("DOCKER_API_VERSION"),
-                    .config_folder = docker_variable("DOCKER_CONFIG")};
-  if (endpoint.config_folder.empty()) endpoint.config_folder = docker_variable("HOME") + "/.docker";
-  for (const std::string& name : {docker_variable("COMPOSE_PROJECT_NAME"), settings.ns}) {
+                    .api_version = environment_variable("DOCKER_API_VERSION"),
+                    .config_folder = environment_variable("DOCKER_CONFIG")};
+  if (endpoint.config_folder.empty())
+    endpoint.config_folder = environment_variable("HOME") + "/.docker";
+  for (const std::string& name : {environment_variable("COMPOSE_PROJECT_NAME"), settings.ns}) {
     if (!name.empty()) endpoint.project = name;
   }
   if (!settings.token.empty()) {

@@ -5,6 +5,8 @@
 
 #include <keelson/scheduler/adapter.h>
 
+#include "../json_text.h"
+
 namespace keelson::scheduler::compose {
 
 /// Of all that is stored in labels. It is the value of `label::format`.
@@ -56,10 +58,6 @@ inline constexpr std::string_view summary_annotation = "compose.keelson.dev/summ
 /// Of a container in a list, a network or a volume.
 [[nodiscard]] inline std::string label_of(const Json& thing, std::string_view key) {
   return std::string(thing["Labels"][key].string_or());
-}
-
-[[nodiscard]] inline std::string text_of(const Json& value) {
-  return std::string(value.string_or());
 }
 
 /// As Compose names a project's networks and volumes.

@@ -1,5 +1,5 @@
-#include <cstdlib>
 
+#include <keelson/core/environment.h>
 #include <keelson/scheduler/adapter.h>
 #include <keelson/scheduler/kubernetes.h>
 
@@ -64,9 +64,8 @@ Result<keelson::Config> resolve_kubernetes(const Settings& settings) {
 }
 
 Result<keelson::Config> resolve_k3s(const Settings& settings, const std::string& own_file) {
-  const char* listed = std::getenv("KUBECONFIG");
   if (!needs_file(settings) || !extra_of(settings, "kubeconfig").empty() ||
-      (listed != nullptr && *listed != '\0')) {
+      !environment_variable("KUBECONFIG").empty()) {
     return resolve_kubernetes(settings);
   }
   Settings with_file = settings;

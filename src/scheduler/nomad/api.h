@@ -9,6 +9,7 @@
 
 #include <keelson/scheduler/adapter.h>
 
+#include "../json_text.h"
 #include "settings.h"
 
 namespace keelson::scheduler::nomad {
@@ -23,10 +24,6 @@ struct Request {
 
 /// What a list's `ns` is called in a request.
 [[nodiscard]] inline std::string scope_of(const std::string& ns) { return ns.empty() ? "*" : ns; }
-
-[[nodiscard]] inline std::string text_of(const Json& value) {
-  return std::string(value.string_or());
-}
 
 /// What an answer other than 2xx means. Nomad says most things with a 500 and plain text.
 [[nodiscard]] Error error_of(int status, std::string_view body);

@@ -1,8 +1,8 @@
 #include "settings.h"
 
-#include <cstdlib>
 #include <filesystem>
 
+#include <keelson/core/environment.h>
 #include <keelson/core/file.h>
 #include <keelson/core/text.h>
 #include <keelson/scheduler/adapter.h>
@@ -12,11 +12,6 @@
 namespace keelson::scheduler::nomad {
 namespace {
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 Result<std::string> pem_named_by(const char* name, const std::string& path) {
   if (path.empty()) return "";
   auto text = read_text_file(path, std::size_t{4} << 20);
@@ -25,8 +20,8 @@ Result<std::string> pem_named_by(const char* name, const std::string& path) {
 }
 
 Result<std::string> authority_from_environment() {
-  const std::string file = variable("NOMAD_CACERT");
-  const std::string folder = variable("NOMAD_CAPATH");
+  const std::string file = environment_variable("NOMAD_CACERT");
+  const std::string folder = environment_variable("NOMAD_CAPATH");
   if (!file.empty() || folder.empty()) return pem_named_by("NOMAD_CACERT", file);
   std::string all;
   std::error_code error;
@@ -42,26 +37,27 @@ Result<Settings> with_environment(Settings settings) {
   const auto fill = [](std::string& field, std::string value) {
     if (field.empty()) field = std::move(value);
   };
-  fill(settings.server, variable("NOMAD_ADDR"));
+  fill(settings.server, environment_variable("NOMAD_ADDR"));
   fill(settings.server, "http://127.0.0.1:4646");
-  fill(settings.token, variable("NOMAD_TOKEN"));
-  fill(settings.server_name, variable("NOMAD_TLS_SERVER_NAME"));
-  fill(settings.ns, variable("NOMAD_NAMESPACE"));
-  fill(settings.extra["region"], variable("NOMAD_REGION"));
-  if (const std::string auth = variable("NOMAD_HTTP_AUTH"); settings.user.empty()) {
+  fill(settings.token, environment_variable("NOMAD_TOKEN"));
+  fill(settings.server_name, environment_variable("NOMAD_TLS_SERVER_NAME"));
+  fill(settings.ns, environment_variable("NOMAD_NAMESPACE"));
+  fill(settings.extra["region"], environment_variable("NOMAD_REGION"));
+  if (const std::string auth = environment_variable("NOMAD_HTTP_AUTH"); settings.user.empty()) {
     const std::size_t colon = auth.find(':');
     settings.user = auth.substr(0, colon);
     if (colon != std::string::npos) settings.password = auth.substr(colon + 1);
   }
   if (settings.authority.empty()) {
     settings.authority = KEELSON_TRY(authority_from_environment());
-    const std::string skip = to_lower(variable("NOMAD_SKIP_VERIFY"));
+    const std::string skip = to_lower(environment_variable("NOMAD_SKIP_VERIFY"));
     settings.insecure = settings.insecure || skip == "1" || skip == "t" || skip == "true";
   }
   if (settings.certificate.empty()) {
     settings.certificate =
-        KEELSON_TRY(pem_named_by("NOMAD_CLIENT_CERT", variable("NOMAD_CLIENT_CERT")));
-    settings.key = KEELSON_TRY(pem_named_by("NOMAD_CLIENT_KEY", variable("NOMAD_CLIENT_KEY")));
+        KEELSON_TRY(pem_named_by("NOMAD_CLIENT_CERT", environment_variable("NOMAD_CLIENT_CERT")));
+    settings.key =
+        KEELSON_TRY(pem_named_by("NOMAD_CLIENT_KEY", environment_variable("NOMAD_CLIENT_KEY")));
   }
   return settings;
 }

@@ -33,6 +33,5 @@ keelson_library(sync_serve
     watch.cpp
     web_page.cpp
     workload_columns.cpp
-  PUBLIC keelson::sync
-  PRIVATE OpenSSL::Crypto)
+  PUBLIC keelson::sync)
 target_include_directories(keelson_sync_serve PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -4,24 +4,14 @@
 #include <array>
 
 #include <arpa/inet.h>
-#include <openssl/crypto.h>
-#include <openssl/sha.h>
 
+#include <keelson/core/hex.h>
 #include <keelson/core/text.h>
 #include <keelson/core/yaml.h>
+#include <keelson/net/crypto.h>
 
 namespace keelson::sync::serve {
 namespace {
-
-constexpr std::string_view hex_digits = "0123456789abcdef";
-
-std::string sha256_hex(std::string_view text) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
-  std::string hex;
-  for (const unsigned char byte : digest) hex += {hex_digits[byte >> 4], hex_digits[byte & 15]};
-  return hex;
-}
 
 // Ignoring a misspelt field would grant everything. It isn't named, since it may be a token.
 Result<> check_fields(const Json& value, const Words& known) {
@@ -46,7 +36,7 @@ Result<std::string> read_token_hash(const Json& entry) {
   }
   if (entry.contains("tokenSHA256")) {
     std::string hash = to_lower(trim(entry["tokenSHA256"].string_or()));
-    if (hash.size() != 64 || hash.find_first_not_of(hex_digits) != std::string::npos) {
+    if (hash.size() != 64 || !hex_decode(hash)) {
       return fail(Code::invalid, "tokenSHA256 must be 64 hexadecimal digits");
     }
     return hash;
@@ -58,7 +48,7 @@ Result<std::string> read_token_hash(const Json& entry) {
                                    std::to_string(min_token_bytes) +
                                    " ASCII characters without spaces; try `openssl rand -hex 24`");
   }
-  return sha256_hex(token);
+  return net::sha256_hex(token);
 }
 
 Result<Credential> read_credential(const Json& entry, const std::vector<Credential>& earlier) {
@@ -108,12 +98,9 @@ Result<const Credential*> authenticate(const std::vector<Credential>& credential
   if (to_lower(header.substr(0, scheme.size())) != scheme) {
     return fail(Code::unauthorized, "this server needs a bearer token");
   }
-  const std::string hash = sha256_hex(trim(header.substr(scheme.size())));
+  const std::string hash = net::sha256_hex(trim(header.substr(scheme.size())));
   for (const Credential& one : credentials) {
-    if (one.token_sha256.size() == hash.size() &&
-        CRYPTO_memcmp(one.token_sha256.data(), hash.data(), hash.size()) == 0) {
-      return &one;
-    }
+    if (net::same_secret(one.token_sha256, hash)) return &one;
   }
   return fail(Code::unauthorized, "this server doesn't know the token");
 }

@@ -1,55 +1,26 @@
 #include "exchange.h"
 
+#include <keelson/client/status.h>
 #include <keelson/core/log.h>
 #include <keelson/core/text.h>
 
 namespace keelson::sync::serve {
-namespace {
-
-std::pair<int, const char*> status_and_reason(const Error& error) {
-  if (error.status == 405) return {405, "MethodNotAllowed"};
-  if (error.status == 406) return {406, "NotAcceptable"};
-  switch (error.code) {
-    case Code::invalid:
-    case Code::limit_exceeded:
-      return {400, "BadRequest"};
-    case Code::unauthorized:
-      return {401, "Unauthorized"};
-    case Code::forbidden:
-      return {403, "Forbidden"};
-    case Code::not_found:
-      return {404, "NotFound"};
-    case Code::conflict:
-      return {409, "Conflict"};
-    case Code::expired:
-      return {410, "Expired"};
-    case Code::too_many_requests:
-      return {429, "TooManyRequests"};
-    case Code::timeout:
-      return {504, "Timeout"};
-    default:
-      return {503, "ServiceUnavailable"};
-  }
-}
-
-}  // namespace
-
 net::ServerResponse json_response(const Json& body) {
   return {.content_type = "application/json", .body = body.dump() + "\n"};
 }
 
 Json status_of(const Error& error) {
-  const auto [status, reason] = status_and_reason(error);
-  if (status == 503 && error.code != Code::cancelled) {
-    log::warn("the store can't be read", {{"error", error.text()}});
+  if (error.status == 405 || error.status == 406) {
+    return to_status({.message = error.text(),
+                      .status = error.status,
+                      .reason = error.status == 405 ? "MethodNotAllowed" : "NotAcceptable"});
   }
-  return Json::object({{"apiVersion", "v1"},
-                       {"kind", "Status"},
-                       {"metadata", Json::object()},
-                       {"status", "Failure"},
-                       {"code", status},
-                       {"reason", reason},
-                       {"message", status == 503 ? "the store can't be read now" : error.text()}});
+  // The limits are on parameters, and 413 would blame a body.
+  const Code code = error.code == Code::limit_exceeded ? Code::invalid : error.code;
+  Json status = to_status({.code = code, .message = error.text()});
+  if (code == Code::timeout || status.get("code").int_or() < 500) return status;
+  if (code != Code::cancelled) log::warn("the store can't be read", {{"error", error.text()}});
+  return to_status({.code = Code::unavailable, .message = "the store can't be read now"});
 }
 
 bool is_set(const net::ServerRequest& request, std::string_view name) {

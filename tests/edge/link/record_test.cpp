@@ -4,6 +4,7 @@
 
 #include <keelson/core/file.h>
 #include <keelson/core/yaml.h>
+#include <keelson/net/crypto.h>
 
 #include "identity/credentials.h"
 #include "identity/link_report.h"
@@ -18,7 +19,8 @@ using test::must;
 using testing::HasSubstr;
 
 const Time noon = parse_time("2025-01-01T12:00:00Z").value();
-const Record invited{.node = "shop", .token_hash = sha256_hex("secret"), .token_expiry = noon + 1h};
+const Record invited{
+    .node = "shop", .token_hash = net::sha256_hex("secret"), .token_expiry = noon + 1h};
 
 template <class T>
 std::string refusal(const Result<T>& result) {

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <keelson/core/text.h>
+#include <keelson/net/crypto.h>
 
 #include "backup/archive/snapshot.h"
 #include "backup/task.h"
@@ -89,7 +90,7 @@ class Archive : public testing::Test {
 
   /// Checks `database` as if a member had sent it, with a checksum that fits.
   Result<SnapshotFacts> check_as_sent(const std::string& database) const {
-    must(write_file(scratch / "sent", database + Sha256::of(database)));
+    must(write_file(scratch / "sent", database + net::sha256(database)));
     return check_snapshot(scratch / "sent");
   }
 
@@ -112,7 +113,7 @@ TEST_F(Archive, the_committed_sample_of_format_1_opens) {
 
 TEST_F(Archive, a_damaged_database_is_refused_even_with_a_good_checksum) {
   const std::string whole = must(read_file(snapshot));
-  const std::string database = whole.substr(0, whole.size() - Sha256::size);
+  const std::string database = whole.substr(0, whole.size() - net::Sha256::size);
   ASSERT_TRUE(check_as_sent(database));
   EXPECT_THAT(error_of(check_as_sent(database.substr(0, 4 * 4096))),
               HasSubstr("pages are missing"));
@@ -127,7 +128,7 @@ TEST_F(Archive, no_damage_to_the_pages_crashes_the_check) {
   std::mt19937 random(6);
   int refused = 0;
   for (int round = 0; round < 300; ++round) {
-    std::string database = whole.substr(0, whole.size() - Sha256::size);
+    std::string database = whole.substr(0, whole.size() - net::Sha256::size);
     for (int i = 0; i < 3; ++i) {
       database[random() % (database.size() / 4096) * 4096 + random() % 64] =
           static_cast<char>(random());

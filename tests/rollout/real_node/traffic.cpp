@@ -30,7 +30,7 @@ Result<sockaddr> resolve(const std::string& service) {
 }
 
 Result<Json> ask(const sockaddr& address) {
-  const sandbox::Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const timeval patience{.tv_sec = 20};
   for (const int option : {SO_SNDTIMEO, SO_RCVTIMEO}) {
     ::setsockopt(socket.get(), SOL_SOCKET, option, &patience, sizeof patience);

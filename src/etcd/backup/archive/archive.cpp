@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstdio>
 
+#include <keelson/core/hex.h>
 #include <keelson/core/text.h>
+#include <keelson/net/crypto.h>
 
 #include "snapshot.h"
 
@@ -45,7 +47,7 @@ Result<Manifest> read_manifest(Store& store, const std::string& id) {
 /// Gives the snapshot as it was before encryption, and fails unless it is the manifest's.
 Result<> read_snapshot(Store& store, const Manifest& manifest, const EncryptionKey* key,
                        const Sink& sink) {
-  Sha256 hash;
+  net::Sha256 hash;
   std::int64_t size = 0;
   const Sink checked = [&](std::string_view piece) -> Result<> {
     size += std::ssize(piece);
@@ -55,7 +57,7 @@ Result<> read_snapshot(Store& store, const Manifest& manifest, const EncryptionK
   };
   const Source stored = [&](const Sink& to) { return store.read(manifest.file(), to); };
   KEELSON_TRY(key != nullptr ? key->decrypt(manifest.id, stored, checked) : stored(checked));
-  if (hex(hash.finish()) != manifest.sha256) {
+  if (hex_encode(hash.finish()) != manifest.sha256) {
     return fail(Code::malformed, "it doesn't match the checksum in its manifest");
   }
   return {};

@@ -2,34 +2,29 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <new>
 #include <system_error>
 
 #include <fcntl.h>
-#include <openssl/evp.h>
-#include <openssl/hmac.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <keelson/core/folder.h>
 #include <keelson/core/text.h>
 
 namespace keelson::etcd::backup {
 namespace {
 
-Result<std::shared_ptr<const int>> open_descriptor(const std::string& path, int flags) {
-  const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC, 0640);
-  if (descriptor < 0) return file_error("open", path, errno);
-  return std::shared_ptr<const int>(new int(descriptor), [](const int* held) {
-    ::close(*held);
-    delete held;
-  });
+Result<Descriptor> open_descriptor(const std::string& path, int flags) {
+  Descriptor file(::open(path.c_str(), flags | O_CLOEXEC, 0640));
+  if (!file) return file_error("open", path, errno);
+  return file;
 }
 
 Result<> write_and_sync(const std::string& path, const Source& source) {
   const auto file = KEELSON_TRY(open_descriptor(path, O_WRONLY | O_CREAT | O_EXCL));
   KEELSON_TRY(source([&](std::string_view piece) -> Result<> {
     while (!piece.empty()) {
-      const ssize_t written = ::write(*file, piece.data(), piece.size());
+      const ssize_t written = ::write(file.get(), piece.data(), piece.size());
       if (written >= 0) {
         piece.remove_prefix(static_cast<std::size_t>(written));
       } else if (errno != EINTR) {
@@ -38,53 +33,11 @@ Result<> write_and_sync(const std::string& path, const Source& source) {
     }
     return {};
   }));
-  if (::fsync(*file) != 0) return file_error("write", path, errno);
+  if (::fsync(file.get()) != 0) return file_error("write", path, errno);
   return {};
 }
 
 }  // namespace
-
-std::string hex(std::string_view bytes) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string text;
-  for (const char byte : bytes) {
-    text += digits[static_cast<unsigned char>(byte) >> 4U];
-    text += digits[static_cast<unsigned char>(byte) & 15U];
-  }
-  return text;
-}
-
-Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-  auto* context = static_cast<EVP_MD_CTX*>(context_.get());
-  if (context == nullptr || EVP_DigestInit(context, EVP_sha256()) != 1) throw std::bad_alloc();
-}
-
-void Sha256::add(std::string_view bytes) {
-  EVP_DigestUpdate(static_cast<EVP_MD_CTX*>(context_.get()), bytes.data(), bytes.size());
-}
-
-std::string Sha256::finish() {
-  std::string digest(size, '\0');
-  EVP_DigestFinal(static_cast<EVP_MD_CTX*>(context_.get()),
-                  reinterpret_cast<unsigned char*>(digest.data()), nullptr);
-  return digest;
-}
-
-std::string Sha256::of(std::string_view bytes) {
-  Sha256 hash;
-  hash.add(bytes);
-  return hash.finish();
-}
-
-std::string hmac_sha256(std::string_view key, std::string_view message) {
-  std::string digest(Sha256::size, '\0');
-  if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
-           reinterpret_cast<const unsigned char*>(message.data()), message.size(),
-           reinterpret_cast<unsigned char*>(digest.data()), nullptr) == nullptr) {
-    throw std::bad_alloc();
-  }
-  return digest;
-}
 
 Failure file_error(std::string_view verb, const std::string& path, int number) {
   return fail(number == ENOENT ? Code::not_found : Code::unavailable,
@@ -97,7 +50,7 @@ Result<InputFile> InputFile::open(const std::string& path) {
   file.path_ = path;
   file.descriptor_ = KEELSON_TRY(open_descriptor(path, O_RDONLY));
   struct stat facts{};
-  if (::fstat(*file.descriptor_, &facts) != 0) return file_error("read", path, errno);
+  if (::fstat(file.descriptor_.get(), &facts) != 0) return file_error("read", path, errno);
   file.size_ = static_cast<std::uint64_t>(facts.st_size);
   return file;
 }
@@ -105,8 +58,8 @@ Result<InputFile> InputFile::open(const std::string& path) {
 Result<std::string> InputFile::read(std::uint64_t offset, std::size_t count) const {
   std::string bytes(count, '\0');
   for (std::size_t done = 0; done < count;) {
-    const ssize_t got =
-        ::pread(*descriptor_, bytes.data() + done, count - done, static_cast<off_t>(offset + done));
+    const ssize_t got = ::pread(descriptor_.get(), bytes.data() + done, count - done,
+                                static_cast<off_t>(offset + done));
     if (got == 0) return fail(Code::malformed, printable(path_) + " ends too soon");
     if (got > 0) {
       done += static_cast<std::size_t>(got);
@@ -139,13 +92,6 @@ Result<> write_durably(const std::string& path, const Source& source) {
   }
   const std::size_t slash = path.rfind('/');
   return sync_folder(slash == std::string::npos ? "." : path.substr(0, slash + 1));
-}
-
-Result<> sync_folder(const std::string& path) {
-  const auto folder = KEELSON_TRY(open_descriptor(path, O_RDONLY | O_DIRECTORY));
-  // Some network file systems can't sync a folder, and say so with EINVAL.
-  if (::fsync(*folder) != 0 && errno != EINVAL) return file_error("sync", path, errno);
-  return {};
 }
 
 }  // namespace keelson::etcd::backup

@@ -3,10 +3,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <string>
 #include <string_view>
 
+#include <keelson/core/descriptor.h>
 #include <keelson/core/result.h>
 
 /// A snapshot may be many times larger than a Job's memory, so it only ever moves in pieces.
@@ -16,24 +16,6 @@ namespace keelson::etcd::backup {
 using Sink = std::function<Result<>(std::string_view)>;
 /// Gives all its pieces to a sink.
 using Source = std::function<Result<>(const Sink&)>;
-
-[[nodiscard]] std::string hex(std::string_view bytes);
-
-class Sha256 {
- public:
-  static constexpr std::size_t size = 32;
-
-  Sha256();
-  void add(std::string_view bytes);
-  /// Call it once.
-  [[nodiscard]] std::string finish();
-  [[nodiscard]] static std::string of(std::string_view bytes);
-
- private:
-  std::shared_ptr<void> context_;
-};
-
-[[nodiscard]] std::string hmac_sha256(std::string_view key, std::string_view message);
 
 /// Fails with the text of `errno`, and `Code::not_found` for a missing file.
 [[nodiscard]] Failure file_error(std::string_view verb, const std::string& path, int number);
@@ -53,7 +35,7 @@ class InputFile {
   InputFile() = default;
 
   std::string path_;
-  std::shared_ptr<const int> descriptor_;
+  Descriptor descriptor_;
   std::uint64_t size_ = 0;
 };
 
@@ -62,8 +44,5 @@ inline constexpr std::string_view partial_suffix = ".partial";
 
 /// The file appears whole and on disk, or not at all. Only its owner and group may read it.
 [[nodiscard]] Result<> write_durably(const std::string& path, const Source& source);
-
-/// Makes the renames in a folder survive a power cut.
-[[nodiscard]] Result<> sync_folder(const std::string& path);
 
 }  // namespace keelson::etcd::backup

@@ -1,22 +1,14 @@
 #include "cipher.h"
 
-#include <array>
-
-#include <openssl/evp.h>
-#include <openssl/rand.h>
-
+#include <keelson/core/hex.h>
 #include <keelson/core/text.h>
+#include <keelson/net/crypto.h>
 
 namespace keelson::etcd::backup {
 namespace {
 
 constexpr std::string_view cipher_magic = "keelson-etcd-1\n";
 constexpr std::size_t cipher_salt = 32;
-constexpr std::size_t cipher_tag = 16;
-
-unsigned char* raw_bytes(std::string& text) {
-  return reinterpret_cast<unsigned char*>(text.data());
-}
 
 /// AES-256-GCM under a key that serves one file. A chunk's nonce is its number and whether it is
 /// the last, so that none can be moved, dropped or added.
@@ -24,55 +16,28 @@ class ChunkCipher {
  public:
   // HKDF-SHA256 (RFC 5869), of which one block is needed.
   ChunkCipher(std::string_view secret, std::string_view salt, std::string_view context)
-      : key_(hmac_sha256(hmac_sha256(salt, secret),
-                         std::string(cipher_magic) + std::string(context) + '\x01')) {}
+      : key_(net::hmac_sha256(net::hmac_sha256(salt, secret),
+                              std::string(cipher_magic) + std::string(context) + '\x01')) {}
 
   Result<std::string> seal(std::string_view plain, bool last) {
-    std::string chunk(plain);
-    std::string tag(cipher_tag, '\0');
-    if (!transform(chunk, last, true) || !finish() ||
-        EVP_CIPHER_CTX_ctrl(state_.get(), EVP_CTRL_GCM_GET_TAG, cipher_tag, tag.data()) != 1) {
-      return fail(Code::unknown, "OpenSSL can't encrypt with AES-256-GCM");
-    }
-    return chunk + tag;
+    return net::AesGcm{key_, next_nonce(last)}.seal(plain);
   }
 
   Result<std::string> open(std::string_view sealed, bool last) {
-    if (sealed.size() >= cipher_tag) {
-      std::string chunk(sealed.substr(0, sealed.size() - cipher_tag));
-      std::string tag(sealed.substr(chunk.size()));
-      if (transform(chunk, last, false) &&
-          EVP_CIPHER_CTX_ctrl(state_.get(), EVP_CTRL_GCM_SET_TAG, cipher_tag, tag.data()) == 1 &&
-          finish()) {
-        return chunk;
-      }
-    }
-    return fail(Code::malformed, "it doesn't decrypt, so it has been changed or cut short");
+    return net::AesGcm{key_, next_nonce(last)}.open(sealed);
   }
 
  private:
-  bool transform(std::string& chunk, bool last, bool encrypting) {
-    std::array<unsigned char, 12> nonce{};
-    for (std::size_t i = 0; i < 8; ++i) nonce[10 - i] = static_cast<unsigned char>(next_ >> 8 * i);
+  std::string next_nonce(bool last) {
+    std::string nonce(net::AesGcm::nonce_size, '\0');
+    for (std::size_t i = 0; i < 8; ++i) nonce[10 - i] = static_cast<char>(next_ >> 8 * i);
     nonce[11] = last ? 1 : 0;
     ++next_;
-    int length = 0;
-    return state_ &&
-           EVP_CipherInit(state_.get(), EVP_aes_256_gcm(), raw_bytes(key_), nonce.data(),
-                          encrypting ? 1 : 0) == 1 &&
-           EVP_CipherUpdate(state_.get(), raw_bytes(chunk), &length, raw_bytes(chunk),
-                            static_cast<int>(chunk.size())) == 1;
-  }
-
-  bool finish() {
-    std::array<unsigned char, cipher_tag> nothing{};
-    int length = 0;
-    return EVP_CipherFinal(state_.get(), nothing.data(), &length) == 1;
+    return nonce;
   }
 
   std::string key_;
   std::uint64_t next_ = 0;
-  std::shared_ptr<EVP_CIPHER_CTX> state_{EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free};
 };
 
 /// Cuts a source into a head of `first` bytes and chunks of `size`. Only the last may be shorter.
@@ -108,15 +73,12 @@ Result<EncryptionKey> EncryptionKey::parse(std::string_view text) {
 }
 
 std::string EncryptionKey::id() const {
-  return hex(hmac_sha256(secret_, "keelson-etcd-key-id")).substr(0, 16);
+  return hex_encode(net::hmac_sha256(secret_, "keelson-etcd-key-id")).substr(0, 16);
 }
 
 Result<> EncryptionKey::encrypt(std::string_view context, const Source& plain,
                                 const Sink& sealed) const {
-  std::string salt(cipher_salt, '\0');
-  if (RAND_bytes(raw_bytes(salt), cipher_salt) != 1) {
-    return fail(Code::unknown, "OpenSSL has no random numbers");
-  }
+  const std::string salt = KEELSON_TRY(net::random_bytes(cipher_salt));
   KEELSON_TRY(sealed(std::string(cipher_magic) + salt));
   ChunkCipher cipher(secret_, salt, context);
   return each_chunk(plain, cipher_chunk, cipher_chunk, [&](std::string_view chunk, bool last) {
@@ -135,7 +97,8 @@ Result<> EncryptionKey::decrypt(std::string_view context, const Source& sealed,
     cipher = std::make_unique<ChunkCipher>(secret_, chunk.substr(cipher_magic.size()), context);
     return {};
   };
-  return each_chunk(sealed, cipher_magic.size() + cipher_salt, cipher_chunk + cipher_tag, take);
+  return each_chunk(sealed, cipher_magic.size() + cipher_salt, cipher_chunk + net::AesGcm::tag_size,
+                    take);
 }
 
 }  // namespace keelson::etcd::backup

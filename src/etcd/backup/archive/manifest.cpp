@@ -1,5 +1,7 @@
 #include "manifest.h"
 
+#include <keelson/net/crypto.h>
+
 #include "bytes.h"
 
 namespace keelson::etcd::backup {
@@ -22,7 +24,7 @@ Result<Manifest> Manifest::from_json(const Json& json) {
                     .sha256 = text("sha256"),
                     .key_id = text("keyID")};
   if (json["format"].int_or() != format || !time || !time_of_id(manifest.id) ||
-      manifest.size <= 0 || manifest.sha256.size() != 2 * Sha256::size) {
+      manifest.size <= 0 || manifest.sha256.size() != 2 * net::Sha256::size) {
     return fail(Code::malformed, "its manifest lacks a valid format, id, time, size or checksum");
   }
   return manifest;
@@ -46,7 +48,7 @@ Json Manifest::json() const {
 std::string backup_id(Time asked, std::string_view uid) {
   std::string id = format_time(asked);
   std::erase_if(id, [](char c) { return c == '-' || c == ':'; });
-  return id + '-' + hex(Sha256::of(uid)).substr(0, 8);
+  return id + '-' + net::sha256_hex(uid).substr(0, 8);
 }
 
 std::optional<Time> time_of_id(std::string_view id) {

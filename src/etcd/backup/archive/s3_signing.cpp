@@ -1,6 +1,8 @@
 #include "s3_signing.h"
 
+#include <keelson/core/hex.h>
 #include <keelson/core/text.h>
+#include <keelson/net/crypto.h>
 
 namespace keelson::etcd::backup {
 namespace {
@@ -33,7 +35,7 @@ net::Headers sign(const S3Request& request, const S3Credentials& credentials,
                   const std::string& region, Time now) {
   std::string stamp = format_time(now);
   std::erase_if(stamp, [](char c) { return c == '-' || c == ':'; });
-  const std::string payload = hex(Sha256::of(request.body));
+  const std::string payload = net::sha256_hex(request.body);
   // In the order of their names.
   net::Headers headers{{"x-amz-content-sha256", payload}, {"x-amz-date", stamp}};
   if (!credentials.session_token.empty()) {
@@ -51,9 +53,9 @@ net::Headers sign(const S3Request& request, const S3Credentials& credentials,
 
   const std::string scope = stamp.substr(0, 8) + '/' + region + "/s3/aws4_request";
   std::string key = "AWS4" + credentials.secret_key;
-  for (const std::string_view part : split(scope, '/')) key = hmac_sha256(key, part);
-  const std::string signature = hex(hmac_sha256(
-      key, "AWS4-HMAC-SHA256\n" + stamp + '\n' + scope + '\n' + hex(Sha256::of(canonical))));
+  for (const std::string_view part : split(scope, '/')) key = net::hmac_sha256(key, part);
+  const std::string signature = hex_encode(net::hmac_sha256(
+      key, "AWS4-HMAC-SHA256\n" + stamp + '\n' + scope + '\n' + net::sha256_hex(canonical)));
   headers.push_back({"authorization", "AWS4-HMAC-SHA256 Credential=" + credentials.access_key +
                                           '/' + scope + ",SignedHeaders=" + names +
                                           ",Signature=" + signature});

@@ -5,6 +5,9 @@
 #include <optional>
 #include <vector>
 
+#include <keelson/core/hex.h>
+#include <keelson/net/crypto.h>
+
 #include "bytes.h"
 
 namespace keelson::etcd::backup {
@@ -164,13 +167,13 @@ Result<std::int64_t> check(const InputFile& file, std::uint64_t size) {
 
 Result<SnapshotFacts> check_snapshot(const std::string& path) {
   const InputFile file = KEELSON_TRY(InputFile::open(path));
-  if (file.size() % 512 != Sha256::size) {
+  if (file.size() % 512 != net::Sha256::size) {
     return fail(Code::malformed, "it doesn't end in a checksum, so it has been cut short");
   }
-  const std::uint64_t size = file.size() - Sha256::size;
-  const std::string checksum = KEELSON_TRY(file.read(size, Sha256::size));
-  Sha256 database;
-  Sha256 whole;
+  const std::uint64_t size = file.size() - net::Sha256::size;
+  const std::string checksum = KEELSON_TRY(file.read(size, net::Sha256::size));
+  net::Sha256 database;
+  net::Sha256 whole;
   KEELSON_TRY(file.stream(size, [&](std::string_view piece) -> Result<> {
     database.add(piece);
     whole.add(piece);
@@ -179,7 +182,8 @@ Result<SnapshotFacts> check_snapshot(const std::string& path) {
   if (database.finish() != checksum) return fail(Code::malformed, "its checksum doesn't match");
   whole.add(checksum);
   const std::int64_t revision = KEELSON_TRY(bolt::check(file, size));
-  return SnapshotFacts{revision, static_cast<std::int64_t>(file.size()), hex(whole.finish())};
+  return SnapshotFacts{revision, static_cast<std::int64_t>(file.size()),
+                       hex_encode(whole.finish())};
 }
 
 }  // namespace keelson::etcd::backup
