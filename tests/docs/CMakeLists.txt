@@ -23,3 +23,7 @@ target_link_libraries(docs_code PRIVATE website_api keelson::rollout keelson::te
 # A block may leave a value unused, or be a `main` without a `return`.
 target_compile_options(docs_code PRIVATE -O0 -Wno-unused-result -Wno-return-type)
 add_dependencies(tests_examples docs_code)
+
+add_test(NAME layers_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layers_test.sh
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+keelson_schedule_tests(layers_test LABEL examples)
