@@ -10,10 +10,10 @@
 #include <unistd.h>
 
 #include <keelson/core/process.h>
-#include <keelson/core/signals.h>
 #include <keelson/core/text.h>
 
 #include "cache_trial.h"
+#include "run_to_exit.h"
 #include "usage.h"
 
 namespace keelson::bench {
@@ -188,9 +188,6 @@ int main(int argc, char** argv) {
     std::cerr << keelson::bench::cache_usage;
     return 2;
   }
-  const keelson::StopOnSignal signals;
-  const auto outcome = keelson::bench::run_cache_benchmark(*settings, signals.token());
-  if (outcome) return 0;
-  std::cerr << "cache-benchmark: " << outcome.error().text() << '\n';
-  return 1;
+  return keelson::bench::run_to_exit("cache-benchmark", keelson::bench::run_cache_benchmark,
+                                     *settings);
 }

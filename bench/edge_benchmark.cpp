@@ -5,10 +5,10 @@
 #include <sys/resource.h>
 
 #include <keelson/core/log.h>
-#include <keelson/core/signals.h>
 #include <keelson/core/text.h>
 
 #include "edge_trial.h"
+#include "run_to_exit.h"
 
 namespace keelson::bench {
 namespace {
@@ -61,9 +61,6 @@ int main(int argc, char** argv) {
     std::cerr << keelson::bench::edge_usage;
     return 2;
   }
-  const keelson::StopOnSignal signals;
-  const auto outcome = keelson::bench::run_edge_benchmark(*settings, signals.token());
-  if (outcome) return 0;
-  std::cerr << "edge-benchmark: " << outcome.error().text() << '\n';
-  return 1;
+  return keelson::bench::run_to_exit("edge-benchmark", keelson::bench::run_edge_benchmark,
+                                     *settings);
 }

@@ -10,10 +10,10 @@
 
 #include <fmt/format.h>
 
-#include <keelson/core/signals.h>
 #include <keelson/core/text.h>
 
 #include "rollout_trial.h"
+#include "run_to_exit.h"
 #include "usage.h"
 
 namespace keelson::bench {
@@ -194,9 +194,6 @@ int main(int argc, char** argv) {
     keelson::bench::print_rollout_usage();
     return 2;
   }
-  const keelson::StopOnSignal signals;
-  const auto outcome = keelson::bench::run_rollout_benchmark(*settings, signals.token());
-  if (outcome) return 0;
-  std::cerr << "rollout-benchmark: " << outcome.error().text() << '\n';
-  return 1;
+  return keelson::bench::run_to_exit("rollout-benchmark", keelson::bench::run_rollout_benchmark,
+                                     *settings);
 }

@@ -9,7 +9,6 @@
 
 #include <keelson/core/hash.h>
 #include <keelson/core/process.h>
-#include <keelson/core/signals.h>
 #include <keelson/core/text.h>
 #include <keelson/sandbox/cluster.h>
 #include <keelson/sandbox/programs.h>
@@ -17,6 +16,7 @@
 
 #include "etcd.h"
 #include "fleet.h"
+#include "run_to_exit.h"
 #include "usage.h"
 
 namespace keelson::bench {
@@ -287,9 +287,6 @@ int main(int argc, char** argv) {
     std::cerr << keelson::bench::sync_usage;
     return 2;
   }
-  const keelson::StopOnSignal signals;
-  const auto outcome = keelson::bench::run_sync_benchmark(*settings, signals.token());
-  if (outcome) return 0;
-  std::cerr << "sync-benchmark: " << outcome.error().text() << '\n';
-  return 1;
+  return keelson::bench::run_to_exit("sync-benchmark", keelson::bench::run_sync_benchmark,
+                                     *settings);
 }

@@ -13,10 +13,10 @@
 
 #include <keelson/core/hash.h>
 #include <keelson/core/log.h>
-#include <keelson/core/signals.h>
 #include <keelson/core/text.h>
 #include <keelson/sync/mirror.h>
 
+#include "run_to_exit.h"
 #include "sync/store/postgres_server.h"
 #include "sync_store_fleet.h"
 
@@ -249,9 +249,6 @@ int main(int argc, char** argv) {
   }
   std::cout << std::unitbuf;
   keelson::log::set_level(keelson::log::Level::warn);
-  const keelson::StopOnSignal signals;
-  const auto outcome = keelson::bench::run_store_benchmark(*settings, signals.token());
-  if (outcome) return 0;
-  std::cerr << "sync-store-benchmark: " << outcome.error().text() << '\n';
-  return 1;
+  return keelson::bench::run_to_exit("sync-store-benchmark", keelson::bench::run_store_benchmark,
+                                     *settings);
 }

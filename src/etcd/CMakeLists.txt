@@ -7,6 +7,7 @@ keelson_library(etcd
     gauges.cpp
     install.cpp
     kinds.cpp
+    news.cpp
     observe.cpp
     pass.cpp
     spec.cpp

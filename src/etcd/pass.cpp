@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include <keelson/core/log.h>
-#include <keelson/runtime/conditions.h>
 
 #include "acceptance.h"
 #include "fittings.h"
+#include "news.h"
 #include "objects/pods.h"
 #include "plan/survey.h"
 #include "seeding.h"
@@ -41,17 +41,17 @@ class ClusterPass {
 
   Result<Next> run(const std::string& fittings) {
     if (const auto looked = look(); !looked) return report_unseen(looked.error());
-    plan::Goal goal = goal_of(spec_);
     if (spec_.rebuild_from != RebuildFrom::never && workshop_.options.job_image.empty()) {
-      goal.rebuild_from_survivor = goal.rebuild_from_backup = false;
       remarks_.trouble = {"NoJobImage",
                           "spec.healing.rebuildFrom has no effect until the operator "
                           "is started with --etcd-job-image"};
     }
-    plan::Plan plan{.record = plan::take_note(goal, stored_.record, sighting_.seen)};
-    if (!remarks_.paused) {
-      plan = plan::decide(goal, stored_.record, sighting_.seen);
-      keep_fittings(plan::Survey(goal, plan.record, sighting_.seen).voters(), fittings);
+    plan::Plan plan;
+    if (remarks_.paused) {
+      plan.record = plan::take_note(goal_, stored_.record, sighting_.seen);
+    } else {
+      plan = plan::decide(goal_, stored_.record, sighting_.seen);
+      keep_fittings(plan::Survey(goal_, plan.record, sighting_.seen).voters(), fittings);
     }
     stored_.record = plan.record;
     remarks_.hold = plan.hold;
@@ -86,12 +86,15 @@ class ClusterPass {
         KEELSON_TRY(observe_members(spec_, holdings_, *memory_.etcd, *memory_.http, now_, stop_));
     plan::Observation& seen = sighting_.seen;
     seen.rewriting = memory_.errand != nullptr;
-    const plan::Goal goal = goal_of(spec_);
-    note_outdated_pods(spec_, holdings_, plan::take_note(goal, stored_.record, seen), keys_.trust,
+    goal_ = goal_of(spec_);
+    if (workshop_.options.job_image.empty()) {  // A rebuild needs a Job.
+      goal_.rebuild_from_survivor = goal_.rebuild_from_backup = false;
+    }
+    note_outdated_pods(spec_, holdings_, plan::take_note(goal_, stored_.record, seen), keys_.trust,
                        seen);
     note_trouble("BadRestoreRequest", note_restore_request(cluster_, seen));
 
-    if (goal.rebuild_from_backup && plan::Survey(goal, stored_.record, seen).hopeless()) {
+    if (goal_.rebuild_from_backup && plan::Survey(goal_, stored_.record, seen).hopeless()) {
       const auto latest = backup::latest_seed_source(client_, spec_);
       if (!latest) note_trouble("BackupsNotListed", fail(latest.error()));
       seen.backups_unknown = !latest;
@@ -256,37 +259,13 @@ class ClusterPass {
   Result<> publish(Json next) {
     workshop_.gauges.set(object_.key(), next, sighting_.seen, keys_.expiry);
     if (next == status()) return {};
-    const Json before = status();
+    const std::vector<News> news = news_between(status(), next);
     cluster_["status"] = std::move(next);
     const Object written = KEELSON_TRY(client_.send(Write::replace(
         objects::clusters(), std::string(object_.ns()), cluster_, {.subresource = "status"})));
     cluster_["metadata"]["resourceVersion"] = written.resource_version();
-    announce_news(before);
+    for (const News& each : news) announce(each.reason, each.message, each.warning);
     return {};
-  }
-
-  void announce_news(const Json& before) {
-    for (const auto& [type, alarming, reason] :
-         {std::tuple{"SpecAccepted", "False", "SpecRefused"}, {"Degraded", "True", ""}}) {
-      const Json& is = find_condition(status(), type);
-      if (is["status"] != alarming || is["message"] == find_condition(before, type)["message"]) {
-        continue;
-      }
-      announce(*reason != '\0' ? reason : is["reason"].string_or(), is["message"].string_or(),
-               true);
-    }
-    if (before["phase"] != "Running" && status()["phase"] == "Running") {
-      announce("Running", "Every member is healthy and as the spec has it", false);
-    }
-    for (const auto& [field, prefix] : {std::pair{"restore", "Restore"}, {"rebuild", "Rebuild"}}) {
-      const Json& is = status()[field];
-      if (is.is_null() ||
-          (is["phase"] == before[field]["phase"] && is["id"] == before[field]["id"])) {
-        continue;
-      }
-      announce(prefix + std::string(is["phase"].string_or()), is["message"].string_or(),
-               is["phase"] == "Failed" || std::string_view(field) == "rebuild");
-    }
   }
 
   void announce(std::string_view reason, std::string_view message, bool warning) {
@@ -308,6 +287,7 @@ class ClusterPass {
   Remarks remarks_;
   Stored stored_;
   Spec spec_;
+  plan::Goal goal_;
   Holdings holdings_;
   pki::State keys_;
   Sighting sighting_;

@@ -1,3 +1,4 @@
+#include <keelson/core/json_find.h>
 #include <keelson/core/text.h>
 #include <keelson/runtime/conditions.h>
 
@@ -39,11 +40,7 @@ bool remove_condition(Json& status, std::string_view type) {
 }
 
 const Json& find_condition(const Json& status, std::string_view type) {
-  for (const Json& entry : status["conditions"].items()) {
-    if (entry["type"].string_or() == type) return entry;
-  }
-  static const Json none;
-  return none;
+  return find_item(status["conditions"], "type", type);
 }
 
 bool condition_is_true(const Json& status, std::string_view type) {

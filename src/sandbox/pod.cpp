@@ -4,15 +4,10 @@
 
 #include <fmt/format.h>
 
+#include <keelson/core/json_find.h>
+
 namespace keelson::sandbox {
 namespace {
-
-/// The item of `list` whose `field` is `value`, or null.
-const Json& item_with(const Json& list, std::string_view field, const Json& value) {
-  const auto found =
-      std::ranges::find_if(list.items(), [&](const Json& item) { return item[field] == value; });
-  return list[static_cast<std::size_t>(found - list.items().begin())];
-}
 
 bool is_blank(const Json& value) {
   return value.is_null() || (value.is_string() && value.string_or().empty()) ||
@@ -39,14 +34,14 @@ Json changed_status(const Json& current, const Json& wanted) {
     }
   }
   for (const Json& condition : wanted["conditions"].items()) {
-    const Json& before = item_with(current["conditions"], "type", condition["type"]);
+    const Json& before = find_item(current["conditions"], "type", condition["type"].string_or());
     if (without_blanks(condition) != without_blanks(before))
       patch["conditions"].push_back(condition);
   }
   // These two are never false: they go.
   for (const char* type : {"PodResizePending", "PodResizeInProgress"}) {
-    if (!item_with(current["conditions"], "type", type).is_null() &&
-        item_with(wanted["conditions"], "type", type).is_null()) {
+    if (!find_item(current["conditions"], "type", type).is_null() &&
+        find_item(wanted["conditions"], "type", type).is_null()) {
       patch["conditions"].push_back(Json::object({{"type", type}, {"$patch", "delete"}}));
     }
   }
@@ -69,7 +64,8 @@ struct Objection {
 Objection closed_gates(const Json& pod) {
   std::vector<std::string_view> closed;
   for (const Json& gate : pod["spec"]["readinessGates"].items()) {
-    if (item_with(pod["status"]["conditions"], "type", gate["conditionType"])["status"] != "True") {
+    if (find_item(pod["status"]["conditions"], "type",
+                  gate["conditionType"].string_or())["status"] != "True") {
       closed.push_back(gate["conditionType"].string_or());
     }
   }
@@ -87,11 +83,13 @@ SimulatedPod::SimulatedPod(const Json& pod, std::string host_ip, std::string pod
   const char* reason =
       spec_.get("initContainers").empty() ? "ContainerCreating" : "PodInitializing";
   for (const Json& spec : spec_.get("initContainers").items()) {
-    const Json& status = item_with(pod["status"]["initContainerStatuses"], "name", spec["name"]);
+    const Json& status =
+        find_item(pod["status"]["initContainerStatuses"], "name", spec["name"].string_or());
     init_containers_.emplace_back(spec, status, spec["restartPolicy"] != "Always", reason);
   }
   for (const Json& spec : spec_.get("containers").items()) {
-    const Json& status = item_with(pod["status"]["containerStatuses"], "name", spec["name"]);
+    const Json& status =
+        find_item(pod["status"]["containerStatuses"], "name", spec["name"].string_or());
     containers_.emplace_back(spec, status, false, reason);
   }
 }
@@ -182,7 +180,7 @@ std::string_view SimulatedPod::phase() const {
 Json SimulatedPod::conditions(const Json& pod, const PodPass& pass) const {
   Json list;
   const auto add = [&](const char* type, bool holds, const Objection& objection = {}) {
-    const Json& before = item_with(pod["status"]["conditions"], "type", type);
+    const Json& before = find_item(pod["status"]["conditions"], "type", type);
     const Json status = holds ? "True" : "False";
     const auto text_or_null = [&](const std::string& text) {
       return holds || text.empty() ? Json() : Json(text);

@@ -1,5 +1,4 @@
-#include <algorithm>
-
+#include <keelson/core/json_find.h>
 #include <keelson/core/text.h>
 #include <keelson/scheduler/manifest.h>
 
@@ -7,10 +6,7 @@ namespace keelson::scheduler {
 namespace {
 
 const Json& condition_of(const Json& manifest, std::string_view type) {
-  static const Json none;
-  const Json::Items& all = manifest["status"]["conditions"].items();
-  const auto found = std::ranges::find_if(all, [&](const Json& c) { return c["type"] == type; });
-  return found != all.end() ? *found : none;
+  return find_item(manifest["status"]["conditions"], "type", type);
 }
 
 Result<bool> workload_is_ready(const Json& manifest) {

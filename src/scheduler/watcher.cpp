@@ -1,6 +1,7 @@
 #include "watcher.h"
 
 #include <algorithm>
+#include <utility>
 
 #include <keelson/core/backoff.h>
 #include <keelson/core/clock.h>
@@ -78,15 +79,17 @@ void Watcher::run(Snapshot first) {
 }
 
 Result<> Watcher::follow(Snapshot snapshot, bool first, int& failures) {
-  const bool changed = known_ != snapshot.manifests;
+  const bool bookmark_due = bookmarks_ && (first || known_ != snapshot.manifests);
   for (auto entry = known_.begin(); entry != known_.end();) {
     const Key key = (entry++)->first;
     if (!snapshot.manifests.contains(key)) KEELSON_TRY(observe(key, ""));
   }
   for (const auto& [key, text] : snapshot.manifests) KEELSON_TRY(observe(key, text));
-  if (bookmarks_ && (first || changed)) {
+  if (bookmark_due) {
     if (!backend_->adapter->speaks_kubernetes()) {
-      backend_->snapshots.keep(query_, std::make_shared<Snapshot>(snapshot));
+      backend_->snapshots.keep(
+          query_, std::make_shared<Snapshot>(Snapshot{std::exchange(snapshot.manifests, {}),
+                                                      snapshot.version, snapshot.position}));
     }
     KEELSON_TRY(push({.type = Change::bookmark, .resource_version = snapshot.version}));
   }

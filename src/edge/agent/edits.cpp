@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <keelson/core/json_find.h>
+
 #include "agent/kinds.h"
 #include "agent/strategic_merge.h"
 
@@ -92,11 +94,7 @@ Json with_writable_parts(std::string_view resource, Json object, const Json& sou
 }
 
 const Json& condition_of(const Json& conditions, std::string_view type) {
-  static const Json none;
-  for (const Json& condition : conditions.items()) {
-    if (condition["type"].string_or() == type) return condition;
-  }
-  return none;
+  return find_item(conditions, "type", type);
 }
 
 bool is_ready(const Json& pod) {

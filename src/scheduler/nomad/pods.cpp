@@ -20,15 +20,19 @@ bool is_recorded(const Workload& workload) {
 }
 
 /// What a list would say of the job, so that `get` can give the same resource version.
-Workload as_listed(Json job) {
-  job.erase("TaskGroups");
-  return read_job(job);
+Workload as_listed(const Json& job) {
+  Json summary;
+  for (const auto& [field, value] : job.members()) {
+    if (field != "TaskGroups") summary[field] = value;
+  }
+  return read_job(summary);
 }
 
-Pod listed_pod(const JobState& state, const NamedAllocation& named, const PodContext& context) {
-  Pod pod = pod_of(state, named, context);
-  pod.metadata.resource_version = short_hash(to_manifest(pod).dump());
-  return pod;
+Json listed_pod(const JobState& state, const NamedAllocation& named, const PodContext& context) {
+  Json manifest = to_manifest(pod_of(state, named, context));
+  std::string version = short_hash(manifest.dump());
+  manifest["metadata"]["resourceVersion"] = std::move(version);
+  return manifest;
 }
 
 /// The job's record then describes a later version than the one that runs.
@@ -80,17 +84,18 @@ Result<Json> find_pod_in(Agent& agent, const Key& job, const std::string& name, 
   const auto named = std::ranges::find(pods, name, &NamedAllocation::name);
   if (named == pods.end()) return not_found();
 
-  Json running = state.job;
+  Json older;
   if (is_outdated(state, *named)) {
-    running = KEELSON_TRY(agent.api.send(
-        allocation_request(text_of((*named->allocation)["ID"]), job.ns), call))["Job"];
+    older = KEELSON_TRY(
+        agent.api.send(allocation_request(text_of((*named->allocation)["ID"]), job.ns), call));
   }
+  const Json& running = older.is_null() ? state.job : older.get("Job");
   const Workload listed = as_listed(running);
   const std::int64_t mhz = is_recorded(listed) ? 1000 : KEELSON_TRY(mhz_for_reading(agent, call));
   const Workload whole = read_job(running, mhz);
   Pod pod = pod_of(state, *named, {&whole, mhz});
   pod.metadata.resource_version =
-      listed_pod(state, *named, {&listed, mhz}).metadata.resource_version;
+      text_of(listed_pod(state, *named, {&listed, mhz})["metadata"]["resourceVersion"]);
   heed_probes(agent, pod, call);
   if (named->allocation == nullptr) {
     pod.status.conditions.front().message = KEELSON_TRY(why_unplaced(agent, job, call));
@@ -178,8 +183,7 @@ Manifests list_pods(Agent& agent, const std::string& ns, const Call& call) {
     std::map<std::int64_t, std::string> by_version;  // One allocation tells for all of its version.
     for (const NamedAllocation& pod : pods_in(state, workload.kind)) {
       if (!is_outdated(state, pod)) {
-        manifests.push_back(
-            to_manifest(listed_pod(state, pod, {&workload, mhz != 0 ? mhz : 1000})));
+        manifests.push_back(listed_pod(state, pod, {&workload, mhz != 0 ? mhz : 1000}));
         continue;
       }
       const std::int64_t version = (*pod.allocation)["JobVersion"].int_or();
@@ -194,7 +198,7 @@ Manifests list_pods(Agent& agent, const std::string& ns, const Call& call) {
   for (std::size_t i = 0; i < older.size(); ++i) {
     const auto& [state, pod] = outdated[i];
     const Workload workload = as_listed(older[i].is_null() ? state->job : older[i]["Job"]);
-    manifests.push_back(to_manifest(listed_pod(*state, pod, {&workload, mhz != 0 ? mhz : 1000})));
+    manifests.push_back(listed_pod(*state, pod, {&workload, mhz != 0 ? mhz : 1000}));
   }
   return manifests;
 }

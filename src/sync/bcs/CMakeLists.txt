@@ -1,1 +1,1 @@
-target_sources(keelson_sync PRIVATE endpoint.cpp ip_service.cpp layout.cpp storage.cpp)
+target_sources(keelson_sync PRIVATE endpoint.cpp ip_service.cpp layout.cpp storage.cpp tables.cpp)

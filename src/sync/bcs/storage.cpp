@@ -7,14 +7,12 @@
 #include <keelson/core/text.h>
 #include <keelson/sync/bcs.h>
 
-#include "bcs/layout.h"
+#include "bcs/tables.h"
 
 namespace keelson::sync {
 namespace bcs {
 namespace {
 
-constexpr int notes_format = 1;
-constexpr std::size_t rows_in_page = 500;
 constexpr std::size_t most_writers = 64;
 
 // Where a kind goes when another kind of the same type has its name. No object's name has a `_`.
@@ -30,22 +28,22 @@ Result<Json> object_in(const Change& change) {
 
 class BcsStore final : public Store {
  public:
-  BcsStore(Endpoint endpoint, std::string env)
-      : endpoint_(std::move(endpoint)), env_(std::move(env)) {}
+  BcsStore(Endpoint endpoint, std::string env) : tables_(std::move(endpoint), std::move(env)) {}
 
   [[nodiscard]] std::size_t max_writers() const override { return most_writers; }
 
   Result<Claim> claim(const std::string& cluster, const std::string& writer) override {
-    const std::int64_t epoch = KEELSON_TRY(note(cluster, "writer")).get("epoch").int_or() + 1;
-    const Json asked = KEELSON_TRY(note(cluster, "recheck"));
-    KEELSON_TRY(put_holder(cluster, {epoch, writer}));
+    const std::int64_t epoch =
+        KEELSON_TRY(tables_.note(cluster, "writer")).get("epoch").int_or() + 1;
+    const Json asked = KEELSON_TRY(tables_.note(cluster, "recheck"));
+    KEELSON_TRY(tables_.put_holder(cluster, {epoch, writer}));
     const std::lock_guard lock(mutex_);
     holdings_[cluster] = {.writer = writer, .rechecks = asked};
     return Claim{cluster, epoch};
   }
 
   Result<std::optional<Holder>> holder(const std::string& cluster) override {
-    const Json data = KEELSON_TRY(note(cluster, "writer"));
+    const Json data = KEELSON_TRY(tables_.note(cluster, "writer"));
     if (data.is_null()) return std::nullopt;
     return Holder{data["epoch"].int_or(), std::string(data["writer"].string_or()),
                   std::string(data["state"].string_or()),
@@ -53,7 +51,7 @@ class BcsStore final : public Store {
   }
 
   Result<std::string> open_kind(const Claim& claim, const Kind& kind) override {
-    const Layout layout(env_, claim.cluster, kind.resource);
+    const Layout layout(tables_.env(), claim.cluster, kind.resource);
     {
       const std::lock_guard lock(mutex_);
       auto& layouts = holdings_[claim.cluster].layouts;
@@ -65,8 +63,8 @@ class BcsStore final : public Store {
       }
       layouts.insert_or_assign(kind.resource.name(), layout);
     }
-    const Json stored = KEELSON_TRY(note(claim.cluster, "kind." + kind.resource.name()));
-    if (stored.is_null()) KEELSON_TRY(put_position(claim.cluster, kind.resource, ""));
+    const Json stored = KEELSON_TRY(tables_.note(claim.cluster, "kind." + kind.resource.name()));
+    if (stored.is_null()) KEELSON_TRY(tables_.put_position(claim.cluster, kind.resource, ""));
     return std::string(stored["position"].string_or());
   }
 
@@ -76,13 +74,13 @@ class BcsStore final : public Store {
     const Layout layout = KEELSON_TRY(layout_of(claim, kind));
     const auto alone = exclude_sharers(layout);
     std::unordered_map<Key, std::uint64_t> hashes;
-    KEELSON_TRY(each_row(layout, [&](Key key, const Json& data) -> Result<> {
+    KEELSON_TRY(tables_.each_row(layout, [&](Key key, const Json& data) -> Result<> {
       if (layout.shares_type()) {
         if (data["kind"].string_or() != layout.resource().kind) return {};
         key.name = key.name.substr(0, key.name.find('_'));
       }
       const bool whole =
-          !layout.has_watch_copy() || KEELSON_TRY(data_at(layout.watch_path(key))) == data;
+          !layout.has_watch_copy() || KEELSON_TRY(tables_.data_at(layout.watch_path(key))) == data;
       hashes[key] = whole ? hash64(data.dump()) : 0;
       visit({std::move(key)});
       return {};
@@ -108,9 +106,9 @@ class BcsStore final : public Store {
       const Key row = layout.shares_type() ? KEELSON_TRY(row_among_sharers(layout, key)) : key;
       chains.push_back(change->removed ? layout.remove(row) : layout.put(row, object));
     }
-    KEELSON_TRY(endpoint_.send_all(chains));
+    KEELSON_TRY(tables_.endpoint().send_all(chains));
     if (batch.position)
-      KEELSON_TRY(put_position(claim.cluster, layout.resource(), *batch.position));
+      KEELSON_TRY(tables_.put_position(claim.cluster, layout.resource(), *batch.position));
     if (batch.ends_list) {
       const std::lock_guard lock(mutex_);
       holdings_[claim.cluster].scanned.erase(batch.kind);
@@ -124,7 +122,7 @@ class BcsStore final : public Store {
   }
 
   Result<std::vector<std::string>> report(const Claim& claim, const Report& report) override {
-    const Json asked = KEELSON_TRY(note(claim.cluster, "recheck"));
+    const Json asked = KEELSON_TRY(tables_.note(claim.cluster, "recheck"));
     const std::optional<Holder> found = KEELSON_TRY(holder(claim.cluster));
     std::unique_lock lock(mutex_);
     Holding& holding = holdings_[claim.cluster];
@@ -133,7 +131,7 @@ class BcsStore final : public Store {
       return lost_claim();
     }
     lock.unlock();
-    KEELSON_TRY(put_holder(claim.cluster, {claim.epoch, found->writer, report.state}));
+    KEELSON_TRY(tables_.put_holder(claim.cluster, {claim.epoch, found->writer, report.state}));
     lock.lock();
     std::vector<std::string> kinds;
     const Json before = std::exchange(holding.rechecks, asked);
@@ -146,25 +144,25 @@ class BcsStore final : public Store {
   }
 
   Result<> request_recheck(const std::string& cluster, const std::string& kind) override {
-    if (KEELSON_TRY(note(cluster, kind.empty() ? "writer" : "kind." + kind)).is_null()) {
+    if (KEELSON_TRY(tables_.note(cluster, kind.empty() ? "writer" : "kind." + kind)).is_null()) {
       return fail(Code::not_found, "the store has no " +
                                        (kind.empty() ? "" : quote(kind) + " of ") + "cluster " +
                                        quote(cluster));
     }
-    Json asked = KEELSON_TRY(note(cluster, "recheck"));
+    Json asked = KEELSON_TRY(tables_.note(cluster, "recheck"));
     asked[kind.empty() ? "all" : kind] = random_suffix(10);
-    return put_note(cluster, "recheck", std::move(asked));
+    return tables_.put_note(cluster, "recheck", std::move(asked));
   }
 
   // Row by row: a batch DELETE whose body gets lost on the way ignores its bounds.
   Result<> remove_cluster(const std::string& cluster) override {
-    const Layout notes = notes_of(cluster);
+    const Layout notes = tables_.notes_of(cluster);
     std::vector<Layout> layouts;
     bool known = false;
-    KEELSON_TRY(each_row(notes, [&](const Key& key, const Json& data) -> Result<> {
+    KEELSON_TRY(tables_.each_row(notes, [&](const Key& key, const Json& data) -> Result<> {
       known = true;
       if (!key.name.starts_with("kind.")) return {};
-      layouts.emplace_back(env_, cluster,
+      layouts.emplace_back(tables_.env(), cluster,
                            Resource{.group = std::string(data["group"].string_or()),
                                     .kind = std::string(data["kind"].string_or()),
                                     .plural = std::string(data["plural"].string_or()),
@@ -172,15 +170,15 @@ class BcsStore final : public Store {
       return {};
     }));
     if (!known) return fail(Code::not_found, "the store has no cluster " + quote(cluster));
-    KEELSON_TRY(endpoint_.send_all({notes.remove({.name = "writer"})}));
+    KEELSON_TRY(tables_.endpoint().send_all({notes.remove({.name = "writer"})}));
     layouts.push_back(notes);
     for (const Layout& layout : layouts) {
       std::vector<std::vector<Call>> chains;
-      KEELSON_TRY(each_row(layout, [&](const Key& row, const Json& /*data*/) -> Result<> {
+      KEELSON_TRY(tables_.each_row(layout, [&](const Key& row, const Json& /*data*/) -> Result<> {
         chains.push_back(layout.remove(row));
         return {};
       }));
-      KEELSON_TRY(endpoint_.send_all(chains));
+      KEELSON_TRY(tables_.endpoint().send_all(chains));
     }
     return {};
   }
@@ -223,78 +221,13 @@ class BcsStore final : public Store {
 
   Result<Key> row_among_sharers(const Layout& layout, const Key& key) const {
     const Key other = aside(key, layout.resource());
-    const Json holder = KEELSON_TRY(data_at(layout.row_path(key)));
+    const Json holder = KEELSON_TRY(tables_.data_at(layout.row_path(key)));
     if (!holder.is_null())
       return holder["kind"].string_or() == layout.resource().kind ? key : other;
-    return KEELSON_TRY(data_at(layout.row_path(other))).is_null() ? key : other;
+    return KEELSON_TRY(tables_.data_at(layout.row_path(other))).is_null() ? key : other;
   }
 
-  Result<> each_row(const Layout& layout,
-                    const std::function<Result<>(Key, const Json&)>& visit) const {
-    for (std::size_t offset = 0;; offset += rows_in_page) {
-      const std::string path =
-          layout.collection_path() +
-          "?field=resourceName,namespace,data&limit=" + std::to_string(rows_in_page) +
-          "&offset=" + std::to_string(offset);
-      const Json rows = KEELSON_TRY(endpoint_.send({"GET", path}));
-      if (!rows.is_array() && !rows.is_null()) {
-        return fail({Code::malformed, "the answer is not a list", "GET " + path});
-      }
-      for (const Json& row : rows.items()) {
-        Key key{std::string(row["namespace"].string_or()),
-                std::string(row["resourceName"].string_or())};
-        // A path without its name would mean every row.
-        if (!key.name.empty()) KEELSON_TRY(visit(std::move(key), row["data"]));
-      }
-      if (rows.size() != rows_in_page) return {};
-    }
-  }
-
-  // Null if there is no such row.
-  Result<Json> data_at(const std::string& path) const {
-    const Result<Json> found = endpoint_.send({"GET", path});
-    if (failed_with(found, Code::not_found)) return Json();
-    const Json row = KEELSON_TRY(found);
-    return row.contains("data") ? row["data"] : row;
-  }
-
-  [[nodiscard]] Layout notes_of(const std::string& cluster) const {
-    return {env_, cluster, {.kind = notes_type, .namespaced = false}};
-  }
-
-  Result<Json> note(const std::string& cluster, const std::string& name) const {
-    Json data = KEELSON_TRY(data_at(notes_of(cluster).row_path({.name = name})));
-    if (data.get("format").int_or() > notes_format) {
-      return fail(Code::invalid, "a later release of Keelson has written this store; upgrade");
-    }
-    return data;
-  }
-
-  Result<> put_note(const std::string& cluster, const std::string& name, Json data) const {
-    data["format"] = notes_format;
-    return endpoint_.send_all({notes_of(cluster).put({.name = name}, data)});
-  }
-
-  Result<> put_holder(const std::string& cluster, const Holder& who) const {
-    return put_note(cluster, "writer",
-                    Json::object({{"epoch", who.epoch},
-                                  {"writer", who.writer},
-                                  {"state", who.state},
-                                  {"reported", format_micro_time(Clock::system().wall())}}));
-  }
-
-  Result<> put_position(const std::string& cluster, const Resource& resource,
-                        const std::string& position) const {
-    return put_note(cluster, "kind." + resource.name(),
-                    Json::object({{"group", resource.group},
-                                  {"kind", resource.kind},
-                                  {"plural", resource.plural},
-                                  {"namespaced", resource.namespaced},
-                                  {"position", position}}));
-  }
-
-  Endpoint endpoint_;
-  std::string env_;
+  Tables tables_;
   std::mutex sharers_mutex_;
   std::mutex mutex_;
   std::map<std::string, Holding> holdings_;
