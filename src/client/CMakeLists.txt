@@ -11,6 +11,7 @@ keelson_library(client
     envelope.cpp
     event_decoder.cpp
     exec_plugin.cpp
+    field_selector.cpp
     finalizers.cpp
     impersonation.cpp
     kubeconfig.cpp

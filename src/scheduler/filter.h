@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <keelson/client/field_selector.h>
 #include <keelson/core/selector.h>
 #include <keelson/scheduler/options.h>
 
@@ -24,7 +25,7 @@ class Filter {
     bool equal = true;
   };
 
-  [[nodiscard]] static Result<Term> parse_term(Kind kind, std::string_view& text);
+  [[nodiscard]] static Result<Term> resolve(Kind kind, FieldRequirement given);
 
   Selector labels_;
   std::vector<Term> fields_;

@@ -13,6 +13,7 @@ keelson_test(client_cluster_test LABEL client TIMEOUT 600
     authentication_test.cpp
     definitions_test.cpp
     editing_test.cpp
+    field_selector_test.cpp
     logs_test.cpp
     network_faults_test.cpp
     observing_test.cpp

@@ -2,6 +2,9 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include <keelson/core/result.h>
 
 namespace keelson {
 
@@ -15,5 +18,15 @@ namespace keelson {
   }
   return term;
 }
+
+struct FieldRequirement {
+  std::string field;
+  std::string value;  ///< Without its escapes.
+  bool equal = true;
+};
+
+/// For a program that stands in for an API server: `a=b`, `a==b` and `a!=b`, joined by commas, in
+/// at most 64 KiB. Which fields exist is for the caller to say.
+[[nodiscard]] Result<std::vector<FieldRequirement>> parse_field_selector(std::string_view text);
 
 }  // namespace keelson

@@ -22,22 +22,17 @@ Result<Filter> Filter::parse(const Exchange& exchange, const std::string& node) 
   filter.scope_ = exchange.route.id;
   filter.labels_ = KEELSON_TRY(Selector::parse(exchange.request.parameter("labelSelector")));
   const std::string fields = exchange.request.parameter("fieldSelector");
-  for (const std::string_view term : split(fields, ',')) {
-    if (!term.empty()) KEELSON_TRY(filter.add_term(term, node));
+  for (const FieldRequirement& term : KEELSON_TRY(parse_field_selector(fields))) {
+    KEELSON_TRY(filter.add_term(term, node));
   }
   return filter;
 }
 
-Result<> Filter::add_term(std::string_view text, const std::string& node) {
-  const std::size_t sign = text.find('=');
-  std::string_view path = text.substr(0, sign);
-  const bool equal = !path.ends_with('!');
-  if (!equal) path.remove_suffix(1);
-  if (sign == std::string_view::npos || !is_selectable(scope_.resource, path)) {
-    return fail(Code::invalid, "field selector not supported: " + quote(text));
+Result<> Filter::add_term(const FieldRequirement& term, const std::string& node) {
+  const auto& [path, value, equal] = term;
+  if (!is_selectable(scope_.resource, path)) {
+    return fail(Code::invalid, "field selector not supported: " + quote(path));
   }
-  std::string_view value = text.substr(sign + 1);
-  if (equal && value.starts_with('=')) value.remove_prefix(1);
 
   const bool by_name = equal && path == "metadata.name";
   const bool by_node = (equal && path == "spec.nodeName") || (by_name && scope_.resource == nodes);
@@ -49,8 +44,7 @@ Result<> Filter::add_term(std::string_view text, const std::string& node) {
     scope_.name = value;
   } else if (!by_node) {
     const std::size_t dot = path.find('.');
-    terms_.push_back({std::string(path.substr(0, dot)), std::string(path.substr(dot + 1)),
-                      std::string(value), equal});
+    terms_.push_back({path.substr(0, dot), path.substr(dot + 1), value, equal});
   }
   return {};
 }

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <keelson/client/field_selector.h>
 #include <keelson/core/selector.h>
 
 #include "agent/exchange.h"
@@ -34,7 +35,7 @@ class Filter {
     bool equal = true;
   };
 
-  Result<> add_term(std::string_view text, const std::string& node);
+  Result<> add_term(const FieldRequirement& term, const std::string& node);
 
   ObjectId scope_;
   std::vector<Term> terms_;
