@@ -7,6 +7,7 @@
 #include <keelson/core/log.h>
 #include <keelson/core/names.h>
 #include <keelson/core/text.h>
+#include <keelson/net/listen_address.h>
 #include <keelson/runtime/manager.h>
 
 #include "edge.h"
@@ -29,16 +30,10 @@ struct EdgeHubFlags {
 };
 
 Result<> read_hub_listen(std::string_view text, edge::EntranceOptions& entrance) {
-  const std::size_t colon = text.rfind(':');
-  const auto port =
-      colon == std::string_view::npos ? std::nullopt : parse_int(text.substr(colon + 1));
-  if (!port || *port < 0 || *port > 65535) {
-    return usage_error("--listen must be like :7443, 10.0.0.1:7443 or [::]:7443");
-  }
-  std::string_view host = text.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  if (!host.empty()) entrance.address = host;
-  entrance.port = static_cast<std::uint16_t>(*port);
+  const auto listen = net::ListenAddress::parse(text);
+  if (!listen) return usage_error("--listen must be like :7443, 10.0.0.1:7443 or [::]:7443");
+  if (!listen->host.empty()) entrance.address = listen->ip();
+  entrance.port = listen->port;
   return {};
 }
 

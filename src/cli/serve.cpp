@@ -2,6 +2,7 @@
 
 #include <keelson/core/file.h>
 #include <keelson/core/text.h>
+#include <keelson/net/listen_address.h>
 
 #include "../sync/serve/server.h"
 #include "commands.h"
@@ -23,17 +24,12 @@ struct ServeFlags {
 };
 
 Result<> read_listen_flag(std::string_view text, serve::ServerOptions& options) {
-  const std::size_t colon = text.rfind(':');
-  const auto port = parse_int(text.substr(colon + 1));
-  if (colon == std::string_view::npos || !port || !std::in_range<std::uint16_t>(*port)) {
+  const auto listen = net::ListenAddress::parse(text);
+  if (!listen) {
     return usage_error("--listen takes ADDRESS:PORT, such as 127.0.0.1:8450, not " + quote(text));
   }
-  std::string_view address = text.substr(0, colon);
-  if (address.starts_with('[') && address.ends_with(']')) {
-    address = address.substr(1, address.size() - 2);
-  }
-  options.address = address.empty() ? "0.0.0.0" : address;
-  options.port = static_cast<std::uint16_t>(*port);
+  options.address = listen->ip();
+  options.port = listen->port;
   return {};
 }
 

@@ -9,6 +9,7 @@
 #include <keelson/core/quantity.h>
 #include <keelson/core/text.h>
 #include <keelson/net/http_server.h>
+#include <keelson/net/listen_address.h>
 #include <keelson/sync/backends.h>
 #include <keelson/sync/bcs.h>
 #include <keelson/sync/derived.h>
@@ -102,17 +103,10 @@ Result<std::vector<std::shared_ptr<sync::Source>>> sources_of(const NamedCluster
 }
 
 Result<net::HttpServerOptions> metrics_listener(const std::string& address) {
-  const std::size_t colon = address.rfind(':');
-  const auto port = parse_int(address.substr(colon + 1));
-  if (colon == std::string::npos || !port || !std::in_range<std::uint16_t>(*port)) {
-    return usage_error("--address must be like 127.0.0.1:8080 or :8080");
-  }
-  std::string host = address.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  if (host == "localhost") host = "127.0.0.1";
-  return net::HttpServerOptions{.address = host.empty() ? "0.0.0.0" : host,
-                                .port = static_cast<std::uint16_t>(*port),
-                                .max_body_bytes = 1024};
+  const auto listen = net::ListenAddress::parse(address);
+  if (!listen) return usage_error("--address must be like 127.0.0.1:8080 or :8080");
+  return net::HttpServerOptions{
+      .address = listen->ip(), .port = listen->port, .max_body_bytes = 1024};
 }
 
 net::ServerResponse answer_scrape(const net::ServerRequest& request, const Metrics& metrics) {

@@ -14,6 +14,7 @@ keelson_library(net
     http_server.cpp
     http2_server.cpp
     http2_server_connection.cpp
+    listen_address.cpp
     pool.cpp
     proxy_options.cpp
     server_connection.cpp

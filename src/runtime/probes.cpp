@@ -3,7 +3,7 @@
 #include <utility>
 
 #include <keelson/core/log.h>
-#include <keelson/core/text.h>
+#include <keelson/net/listen_address.h>
 
 #include "catching.h"
 
@@ -39,18 +39,9 @@ net::ServerResponse answer_probe(const Probes& probes, const net::ServerRequest&
 }  // namespace
 
 Result<net::HttpServerOptions> listening_on(std::string_view address) {
-  const auto colon = address.rfind(':');
-  const auto port = parse_int(address.substr(colon + 1));
-  if (colon == std::string_view::npos || !port || !std::in_range<std::uint16_t>(*port)) {
-    return fail(Code::invalid,
-                quote(address) + " is not an address such as 127.0.0.1:8080 or :8080");
-  }
-  std::string_view host = address.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  if (host == "localhost") host = "127.0.0.1";
-  return net::HttpServerOptions{.address = std::string(host.empty() ? "0.0.0.0" : host),
-                                .port = static_cast<std::uint16_t>(*port),
-                                .max_body_bytes = 1024};
+  const auto listen = KEELSON_TRY(net::ListenAddress::parse(address));
+  return net::HttpServerOptions{
+      .address = listen.ip(), .port = listen.port, .max_body_bytes = 1024};
 }
 
 Result<net::HttpServer> serve_probes(std::string_view address, Probes probes) {

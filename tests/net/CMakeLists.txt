@@ -2,6 +2,7 @@ keelson_test(certificates_test LABEL net
   SOURCES
     certificates_test.cpp
     crypto_test.cpp
+    listen_address_test.cpp
   LIBRARIES keelson::net OpenSSL::Crypto)
 
 keelson_test(net_test LABEL net
