@@ -86,6 +86,10 @@ std::optional<Error> Informer::last_error() const {
 
 std::string Informer::resource_version() const { return state_->store->resource_version(); }
 
+std::string Informer::resource_version(std::string_view ns) const {
+  return state_->intake.resource_version(ns);
+}
+
 std::size_t Informer::size() const { return state_->store->size(); }
 
 bool Informer::contains(const Key& key) const { return state_->store->get(key) != nullptr; }

@@ -10,6 +10,16 @@ Intake::Intake(Store& store, Transform transform, const std::vector<std::string>
   for (const std::string& ns : namespaces) lanes_.emplace_back(*this, ns);
 }
 
+std::string Intake::resource_version(std::string_view ns) {
+  if (lanes_.size() > 1) {
+    const std::lock_guard lock(mutex_);
+    for (const Lane& lane : lanes_) {
+      if (lane.ns() == ns) return lane.resource_version();
+    }
+  }
+  return store_.resource_version();
+}
+
 // The versions of one kind are decimal numbers from one counter. A lane that has none yet makes the
 // result empty, which leaves the store's as it is.
 std::string_view Intake::Lane::reach(std::string_view version) {

@@ -28,7 +28,8 @@ class Intake {
     void begin_list();
     void end_list(std::string_view version);
 
-    /// Where to watch from. Only for the lane's own thread.
+    [[nodiscard]] const std::string& ns() const { return ns_; }
+    /// Where to watch from. Only for the lane's own thread, or under the intake's lock.
     [[nodiscard]] const std::string& resource_version() const { return version_; }
 
    private:
@@ -44,6 +45,8 @@ class Intake {
   Intake(Store& store, Transform transform, const std::vector<std::string>& namespaces);
 
   [[nodiscard]] Lane& lane(std::size_t index) { return lanes_[index]; }
+  /// What the store reflects of one namespace.
+  [[nodiscard]] std::string resource_version(std::string_view ns);
 
  private:
   Store& store_;

@@ -108,8 +108,9 @@ class Feed {
   [[nodiscard]] std::vector<Shared<Facts>> family(const std::string& name) const {
     return facts_.by_index(families_, name);
   }
-  std::vector<Shared<Facts>> family(const std::string& name, Overlay<Facts>& overlay) const {
-    const std::uint64_t reached = version_number(cache_.resource_version());
+  std::vector<Shared<Facts>> family(std::string_view ns, const std::string& name,
+                                    Overlay<Facts>& overlay) const {
+    const std::uint64_t reached = version_number(cache_.resource_version(ns));
     return overlay.over(family(name), name, reached);
   }
 

@@ -61,23 +61,23 @@ Shared<Document> Knowledge::root() {
 
 std::vector<Shared<Document>> Knowledge::sets() {
   if (target_.kind == Target::Kind::rolling_set) return {};
-  return feeds_->sets.family(family_of(target_.key.ns, target_.key.name), sets_);
+  return feeds_->sets.family(target_.key.ns, family_of(target_.key.ns, target_.key.name), sets_);
 }
 
 std::vector<Shared<RevisionFacts>> Knowledge::revisions(const Document& root) {
-  return feeds_->revisions.family(root.uid, revisions_);
+  return feeds_->revisions.family(target_.key.ns, root.uid, revisions_);
 }
 
 std::vector<Shared<WorkerFacts>> Knowledge::workers(std::string_view set) {
-  return feeds_->workers.family(family_of(target_.key.ns, set), workers_);
+  return feeds_->workers.family(target_.key.ns, family_of(target_.key.ns, set), workers_);
 }
 
 std::vector<Shared<PodFacts>> Knowledge::pods(std::string_view set) {
-  return feeds_->pods.family(family_of(target_.key.ns, set), pods_);
+  return feeds_->pods.family(target_.key.ns, family_of(target_.key.ns, set), pods_);
 }
 
 std::vector<Shared<ClaimFacts>> Knowledge::claims(std::string_view set) {
-  return feeds_->claims.family(family_of(target_.key.ns, set), claims_);
+  return feeds_->claims.family(target_.key.ns, family_of(target_.key.ns, set), claims_);
 }
 
 Result<> Knowledge::refresh(const Client& client, std::stop_token stop) {

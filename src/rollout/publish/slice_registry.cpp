@@ -40,7 +40,7 @@ class SliceRegistry final : public Registry {
   Result<Contents> read(const Publisher& publisher, const std::stop_token& stop) override {
     const std::string family = family_of(publisher.key.ns, publisher.key.name);
     if (in_doubt_) KEELSON_TRY(list_afresh(publisher, family, stop));
-    existing_ = slices_.family(family, overlay_);
+    existing_ = slices_.family(publisher.key.ns, family, overlay_);
 
     Contents contents = look_at_service(publisher);
     for (const Shared<Slice>& slice : existing_) {
