@@ -15,6 +15,7 @@ keelson_library(runtime
     manager.cpp
     metrics.cpp
     owners.cpp
+    part.cpp
     probes.cpp
     process_metrics.cpp
     task_group.cpp

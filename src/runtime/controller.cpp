@@ -24,7 +24,7 @@ ControllerBuilder::ControllerBuilder(ControllerBuilder&&) noexcept = default;
 ControllerBuilder::~ControllerBuilder() = default;
 
 ControllerBuilder& ControllerBuilder::add_primary(Informer& cache, Predicate<> when) {
-  spec_->reconciled.push_back(cache.resource());
+  spec_->reconciled.push_back(&cache);
   return add_watched(
       cache, [](const Object& object) { return std::vector{object.key()}; }, std::move(when));
 }
@@ -46,6 +46,12 @@ ControllerBuilder& ControllerBuilder::workers(int count) {
 
 ControllerBuilder& ControllerBuilder::resync(Duration interval) {
   spec_->resync = interval;
+  return *this;
+}
+
+ControllerBuilder& ControllerBuilder::elsewhere(
+    std::function<Result<Next>(const Key&, std::stop_token)> observe) {
+  spec_->elsewhere = std::move(observe);
   return *this;
 }
 

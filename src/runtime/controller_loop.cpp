@@ -1,6 +1,7 @@
 #include "controller_loop.h"
 
 #include <algorithm>
+#include <iterator>
 #include <thread>
 
 #include <keelson/core/log.h>
@@ -49,9 +50,10 @@ class ReconcileMetrics {
   Gauge active_;
 };
 
-std::vector<Key> owner_keys(const std::vector<Resource>& reconciled, const Object& object) {
+std::vector<Key> owner_keys(const std::vector<Informer*>& reconciled, const Object& object) {
   const auto owner = controller_of(object);
-  for (const Resource& resource : reconciled) {
+  for (const Informer* cache : reconciled) {
+    const Resource& resource = cache->resource();
     if (owner && owner->is_a(resource)) {
       return {{std::string(resource.namespaced ? object.ns() : ""), owner->name}};
     }
@@ -99,12 +101,26 @@ void retry_failed(const ControllerSpec& spec, const Key& key, const Error& error
                                                            {"retry_in", format_duration(delay)}});
 }
 
+Result<Next> reconcile_if_ours(const ControllerSpec& spec, const Key& key,
+                               const std::stop_token& stop) {
+  if (spec.part->is_whole()) return spec.reconcile(key, stop);
+  bool foreign = false;
+  for (const Informer* cache : spec.reconciled) {
+    const Object object = cache->get_object(key);
+    if (!object) continue;
+    foreign = !KEELSON_TRY(spec.part->has(object, stop));
+    if (!foreign) break;
+  }
+  if (!foreign) return spec.reconcile(key, stop);
+  return spec.elsewhere ? spec.elsewhere(key, stop) : Next::done();
+}
+
 void work_off_queue(const ControllerSpec& spec, const ReconcileMetrics& metrics, const Clock& clock,
                     const std::stop_token& stop) {
   while (const auto key = spec.queue->take(stop)) {
     const Instant start = clock.now();
     metrics.began();
-    const Result<Next> next = catching([&] { return spec.reconcile(*key, stop); });
+    const Result<Next> next = catching([&] { return reconcile_if_ours(spec, *key, stop); });
     metrics.ended(next, clock.now() - start);
     if (next) {
       spec.queue->forget(*key);
@@ -134,7 +150,11 @@ Result<> check_controller(const ControllerSpec& spec) {
 void run_controller(const ControllerSpec& spec, const Metrics& metrics, const Clock& clock,
                     const std::stop_token& stop) {
   std::vector<Subscription> subscriptions;
-  subscriptions.reserve(spec.sources.size());
+  // A predicate may pass over the change of a label or an owner.
+  for (Informer* cache : spec.reconciled) {
+    std::ranges::move(spec.part->follow(*cache, [&](const Key& key) { spec.queue->add(key); }),
+                      std::back_inserter(subscriptions));
+  }
   for (const auto& source : spec.sources) subscriptions.push_back(feed_queue(spec, source));
   // So that an owner is reconciled once at the start, not once for each object that it has.
   for (const Subscription& subscription : subscriptions) {

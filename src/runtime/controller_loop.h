@@ -8,6 +8,7 @@
 
 #include <keelson/runtime/controller.h>
 #include <keelson/runtime/metrics.h>
+#include <keelson/runtime/part.h>
 #include <keelson/runtime/work_queue.h>
 
 namespace keelson::detail {
@@ -22,11 +23,13 @@ struct ControllerSpec {
 
   std::string name;
   std::shared_ptr<WorkQueue> queue;
-  std::vector<Resource> reconciled;
+  const Part* part = nullptr;
+  std::vector<Informer*> reconciled;
   std::vector<Source> sources;
   int workers = 1;
   Duration resync{};
   std::function<Result<Next>(const Key&, std::stop_token)> reconcile;
+  std::function<Result<Next>(const Key&, std::stop_token)> elsewhere;
 };
 
 /// Fails if the controller couldn't do what it was told.

@@ -40,6 +40,7 @@ struct Manager::State {
       : client(std::move(its_client)),
         options(std::move(its_options)),
         clock(options.clock != nullptr ? *options.clock : Clock::system()),
+        part(client, options.selector),
         request_hook(detail::report_requests(client, probes.metrics)) {
     if (options.leader_election) elector.emplace(client, *options.leader_election, clock);
     // A reconcile that ignores its stop token would otherwise keep a deposed process alive.
@@ -159,6 +160,7 @@ struct Manager::State {
   Client client;
   ManagerOptions options;
   Clock& clock;
+  Part part;
   detail::Probes probes;
   Hook request_hook;
   Hook process_hook = detail::report_process(probes.metrics);
@@ -186,6 +188,8 @@ Manager::~Manager() = default;
 const Client& Manager::client() const { return state_->client; }
 Clock& Manager::clock() const { return state_->clock; }
 const Metrics& Manager::metrics() const { return state_->probes.metrics; }
+
+Part& Manager::part() const { return state_->part; }
 
 EventRecorder& Manager::events(const std::string& component) {
   const std::lock_guard lock(state_->mutex);
@@ -222,6 +226,7 @@ ControllerBuilder Manager::controller(std::string name) {
   spec->queue = std::make_shared<WorkQueue>(
       WorkQueueOptions{.clock = &state_->clock, .metrics = metrics(), .name = name});
   spec->name = std::move(name);
+  spec->part = &state_->part;
   return {*this, std::move(spec)};
 }
 
