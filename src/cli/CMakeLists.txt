@@ -22,6 +22,7 @@ keelson_library(cli
     kube/session.cpp
     kube/writing.cpp
     nearest.cpp
+    part_flags.cpp
     progress_display.cpp
     progress_picture.cpp
     rollout.cpp

@@ -11,6 +11,7 @@
 
 #include "commands.h"
 #include "objects/blueprint.h"
+#include "part_flags.h"
 
 namespace keelson::cli {
 namespace {
@@ -58,15 +59,12 @@ struct RunFlags {
   ControllerNames controllers;
   etcd::Options etcd;
   bool no_leader_election = false;
-  std::string lease;
+  PartFlags part;
   Duration lease_duration = LeaderElectionOptions().lease_duration;
   std::string address;
 };
 
-// Processes that manage the same objects must agree on the lease, whatever their kubeconfigs say.
-LeaderElectionOptions election_of(const RunFlags& flags, const std::string& ns) {
-  Key lease = Key::parse(flags.lease.empty() ? "keelson" : flags.lease);
-  if (lease.ns.empty()) lease.ns = ns.empty() ? "kube-system" : ns;
+LeaderElectionOptions election_of(const RunFlags& flags, Key lease) {
   return {.lease = std::move(lease),
           .lease_duration = flags.lease_duration,
           .renew_deadline = flags.lease_duration * 2 / 3,
@@ -75,7 +73,7 @@ LeaderElectionOptions election_of(const RunFlags& flags, const std::string& ns) 
 
 // Those that were asked for must be installed. Otherwise it is all that are installed and allowed.
 Result<ControllerNames> choose_controllers(const Context& context, const Client& client,
-                                           const ControllerNames& asked) {
+                                           const ControllerNames& asked, const ChosenPart& part) {
   if (is_named(asked, "rollout")) KEELSON_TRY(rollout::check_installed(client, context.stop));
   if (is_named(asked, "etcd")) KEELSON_TRY(etcd::check_installed(client, context.stop));
   if (!asked.empty()) return asked;
@@ -83,7 +81,8 @@ Result<ControllerNames> choose_controllers(const Context& context, const Client&
   const Result<> rollouts = rollout::check_installed(client, context.stop);
   if (!rollouts && !failed_with(rollouts, Code::not_found)) return fail(rollouts.error());
   const Result<> clusters = etcd::check_installed(client, context.stop).and_then([&] {
-    return client.api(etcd::objects::clusters(), context.config.ns)
+    return client
+        .api(etcd::objects::clusters(), part.namespaces.empty() ? "" : part.namespaces.front())
         .list({.metadata_only = true}, context.stop)
         .map([](const List<>& /*listed*/) {});
   });
@@ -111,15 +110,18 @@ Result<> run_controllers(const Context& context, const RunFlags& flags) {
     return usage_error("--concurrent-etcdcluster-syncs must be from 1 to 256");
   }
 
+  const ChosenPart part = KEELSON_TRY(choose_part(context, flags.part));
+
 #ifdef M_ARENA_MAX
   // Facts are made on one thread and dropped on another. With a heap for each thread, the holes
   // that this leaves double the memory.
   mallopt(M_ARENA_MAX, 2);
 #endif
   const Client client = KEELSON_TRY(Client::from_environment(context.config));
-  const auto chosen = KEELSON_TRY(choose_controllers(context, client, flags.controllers));
-  ManagerOptions options{.ns = context.config.ns, .address = flags.address};
-  if (!flags.no_leader_election) options.leader_election = election_of(flags, options.ns);
+  const auto chosen = KEELSON_TRY(choose_controllers(context, client, flags.controllers, part));
+  ManagerOptions options{
+      .namespaces = part.namespaces, .address = flags.address, .selector = part.selector};
+  if (!flags.no_leader_election) options.leader_election = election_of(flags, part.lease);
   Manager manager(client, std::move(options));
   if (is_named(chosen, "rollout")) rollout::add_controllers(manager);
   if (is_named(chosen, "etcd")) etcd::add_controllers(manager, flags.etcd);
@@ -140,37 +142,38 @@ Subcommand install_command() {
 
 Subcommand run_command() {
   auto flags = std::make_shared<RunFlags>();
-  return {
-      .name = "run",
-      .summary = "Run the controllers until interrupted",
-      .details =
-          "They manage every namespace, or only the one given with -n. Any number of\n"
-          "processes may run: one leads, and the others stand by. To run different\n"
-          "controllers in different processes, give each set its own --lease.",
-      .flags = {{"--controllers", "Which to run; by default all whose kinds are installed",
-                 &flags->controllers, all_controllers()},
-                {"--lease",
-                 "[NAMESPACE/]NAME of the leader's Lease; by default keelson, in the namespace of "
-                 "-n or else in kube-system",
-                 &flags->lease},
-                {"--lease-duration", "How long a standby waits for a silent leader",
-                 &flags->lease_duration},
-                {"--no-leader-election", "Lead at once, without a Lease",
-                 &flags->no_leader_election},
-                {"--address", "Serve /healthz, /readyz and /metrics here, such as :8080",
-                 &flags->address},
-                {"--etcd-job-image",
-                 "Keelson's own image, for the Jobs that back up and restore etcd",
-                 &flags->etcd.job_image},
-                {"--etcdcluster-reconcile-interval",
-                 "How often an etcd cluster's Services and certificates are checked",
-                 &flags->etcd.reconcile_interval},
-                {"--etcdcluster-status-reconcile-interval",
-                 "How often a settled etcd cluster's members are asked how they are",
-                 &flags->etcd.status_interval},
-                {"--concurrent-etcdcluster-syncs", "How many etcd clusters are worked on at a time",
-                 &flags->etcd.workers}},
-      .run = [flags](const Context& context) { return run_controllers(context, *flags); }};
+  return {.name = "run",
+          .summary = "Run the controllers until interrupted",
+          .details =
+              "Any number of processes may run: one leads, and the others stand by.\n\n"
+              "They manage everything, or the part given with -n, --namespaces and -l. Each part\n"
+              "has a lease of its own. Parts must not overlap, and together cover all:\n"
+              "  keelson run -l team=search\n"
+              "  keelson run -l 'team!=search'\n\n"
+              "To run different controllers in different processes, give each set its own --lease.",
+          .flags = {{"--controllers", "Which to run; by default all whose kinds are installed",
+                     &flags->controllers, all_controllers()},
+                    flags->part.namespaces_flag(),
+                    flags->part.selector_flag(),
+                    flags->part.lease_flag(),
+                    {"--lease-duration", "How long a standby waits for a silent leader",
+                     &flags->lease_duration},
+                    {"--no-leader-election", "Lead at once, without a Lease",
+                     &flags->no_leader_election},
+                    {"--address", "Serve /healthz, /readyz and /metrics here, such as :8080",
+                     &flags->address},
+                    {"--etcd-job-image",
+                     "Keelson's own image, for the Jobs that back up and restore etcd",
+                     &flags->etcd.job_image},
+                    {"--etcdcluster-reconcile-interval",
+                     "How often an etcd cluster's Services and certificates are checked",
+                     &flags->etcd.reconcile_interval},
+                    {"--etcdcluster-status-reconcile-interval",
+                     "How often a settled etcd cluster's members are asked how they are",
+                     &flags->etcd.status_interval},
+                    {"--concurrent-etcdcluster-syncs",
+                     "How many etcd clusters are worked on at a time", &flags->etcd.workers}},
+          .run = [flags](const Context& context) { return run_controllers(context, *flags); }};
 }
 
 }  // namespace keelson::cli

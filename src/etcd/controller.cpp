@@ -52,17 +52,23 @@ class ClusterReconciler {
     const auto cluster = workshop_.manager.client().get(objects::clusters(), key, {}, stop);
     // The garbage collector removes what the cluster owns.
     if (failed_with(cluster, Code::not_found) || (cluster && is_deleting(*cluster))) {
-      workshop_.gauges.forget(key);
-      const std::scoped_lock lock(mutex_);
-      memories_.erase(key);
-      return Next::done();
+      return forget(key);
     }
     if (!cluster) {
       if (stop.stop_requested()) return Next::done();
       log::warn("etcd pass failed", {{"cluster", key.text()}, {"error", cluster.error().text()}});
       return Next::after(std::chrono::seconds(5));
     }
+    // The cache may have yet to show a new label.
+    if (!workshop_.manager.part().seems_to_have(*cluster)) return forget(key);
     return run_pass(workshop_, memory_of(*cluster), *cluster, fittings_of(key), stop);
+  }
+
+  Next forget(const Key& key) {
+    workshop_.gauges.forget(key);
+    const std::scoped_lock lock(mutex_);
+    memories_.erase(key);
+    return Next::done();
   }
 
  private:
@@ -106,6 +112,9 @@ void add_controllers(Manager& manager, const Options& options) {
        {&pod_resource(), &claim_resource(), &service_resource(), &budget_resource()}) {
     builder.watches(waking_cache(manager, *resource), cluster_of_object);
   }
+  builder.elsewhere([reconciler](const Key& key, const std::stop_token& /*stop*/) {
+    return reconciler->forget(key);
+  });
   builder.run([reconciler](const Key& key, std::stop_token stop) {
     return reconciler->reconcile(key, stop);
   });

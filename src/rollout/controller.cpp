@@ -143,6 +143,9 @@ void add_mirror(Manager& manager, const Services& services) {
 
 void add_controllers(Manager& manager) {
   const auto feeds = std::make_shared<const Feeds>(manager);
+  manager.part().inherit(feeds->sets.cache(), feeds->groups.cache());
+  manager.part().inherit(feeds->workers.cache(), feeds->sets.cache());
+  manager.part().inherit(feeds->workers.cache(), manager.cache(carbon_jobs()));
   const Services services{feeds, Routing(manager, feeds), add_prober(manager),
                           std::make_shared<RolloutMetrics>(manager, feeds),
                           std::make_shared<WriteQueue>(manager.client(), Ledger::max_intents)};

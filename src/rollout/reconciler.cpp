@@ -61,7 +61,9 @@ Result<Next> Reconciler::attempt(const Target& target, const std::stop_token& st
   }
 
   Shared<Document> root = memory.knowledge.root();
-  if (!root || root->terminating || (root->owner && root->owner->is_a(shard_groups()))) {
+  // Another part takes over as a new leader would, and the ledger fences what is still under way.
+  if (!root || root->terminating || (root->owner && root->owner->is_a(shard_groups())) ||
+      !manager_.part().selector().matches(root->json["metadata"]["labels"])) {
     forget(target);
     return Next::done();
   }

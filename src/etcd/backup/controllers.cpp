@@ -19,6 +19,11 @@ std::vector<P> values_of(const std::vector<std::shared_ptr<const P>>& shared) {
   return values;
 }
 
+std::string named_cluster(const Object& object) {
+  const Json json = object.json().value_or(Json());
+  return std::string(json["spec"]["cluster"].string_or());
+}
+
 /// Maps a cluster to the objects of `cache` that name it, but for those that have finished.
 KeysOf<> waiting_for_cluster(Cache<>& cache) {
   const Index index = cache.add_index([](const Object& object) -> std::vector<std::string> {
@@ -92,6 +97,10 @@ void add_controllers(Manager& manager, const std::string& job_image) {
                       manager.cache(job_resource(), {.label_selector = std::string(task_label),
                                                      .metadata_only = true}),
                       job_image};
+  for (const Resource* resource : {&backups(), &restores(), &schedules()}) {
+    manager.part().inherit(manager.cache(*resource), manager.cache(objects::clusters()),
+                           named_cluster);
+  }
   add_request_controller(manager, shop, "etcd-backup", backups(), {"backup", "erase"},
                          reconcile_backup);
   add_request_controller(manager, shop, "etcd-restore", restores(), {"check"}, reconcile_restore);
@@ -101,8 +110,9 @@ void add_controllers(Manager& manager, const std::string& job_image) {
   const auto names = clusters.project(
       [](const Object& cluster) { return ClusterName{cluster.key(), std::string(cluster.uid())}; });
   const std::shared_ptr<void> metrics =
-      manager.metrics().add_source([known, names, &clock = manager.clock()](std::string& text) {
-        text += backup_metrics(values_of(names.list()), values_of(known.list()), clock.wall());
+      manager.metrics().add_source([known, names, &manager](std::string& text) {
+        text += backup_metrics(values_of(names.list({}, manager.part().selector())),
+                               values_of(known.list()), manager.clock().wall());
       });
 
   Cache<>& all_schedules = manager.cache(schedules());
@@ -117,7 +127,9 @@ void add_controllers(Manager& manager, const std::string& job_image) {
       .watches(clusters, waiting_for_cluster(all_schedules),
                [](const Object& before, const Object& after) { return !before || !after; })
       // Holding `metrics` here keeps them for as long as the manager.
-      .run([shop, &clusters, known, metrics](const Key& key) {
+      .run([shop, &clusters, &all_schedules, known, metrics](const Key& key) -> Result<Next> {
+        // Until the cache shows it, nobody has asked whose it is.
+        if (!all_schedules.contains(key)) return Next::done();
         return reconcile_schedule(shop, key, clusters, known);
       });
 }

@@ -86,6 +86,7 @@ class Evictions {
   Evictions(Manager& manager, std::shared_ptr<const Feeds> feeds)
       : client_(manager.client()),
         clock_(manager.clock()),
+        part_(manager.part()),
         events_(manager.events("keelson-rollout")),
         feeds_(std::move(feeds)),
         cache_(manager.cache(worker_node_evictions())),
@@ -189,11 +190,15 @@ class Evictions {
         same_worker && (lone ? worker.annotation(evicted_annotation) == uid : facts.releasing);
     const bool in_cache = is_at_work(lone ? feeds_->pods.cache().get(key) : worker, uid);
     if (asked && in_cache) return true;
+    // Its own part asks. That may yet become ours, which sends no event here.
+    const bool foreign = same_worker && !KEELSON_TRY(part_.has(worker, stop));
+    cache_behind = cache_behind || foreign;
+    if (foreign && in_cache) return true;
 
     const Object live = KEELSON_TRY(find(lone ? Pod::resource() : worker_nodes(), key, stop));
     if (!is_at_work(live, uid)) return false;
     cache_behind = true;
-    if (!same_worker || asked || live.metadata().deletion_timestamp()) return true;
+    if (!same_worker || asked || foreign || live.metadata().deletion_timestamp()) return true;
     Json patch = writes::if_unchanged(facts);
     patch["spec"][lone ? "reclaim" : "releasing"] = true;
     if (lone) patch["metadata"]["annotations"][evicted_annotation] = uid;
@@ -231,6 +236,7 @@ class Evictions {
 
   const Client& client_;
   const Clock& clock_;
+  const keelson::Part& part_;
   EventRecorder& events_;
   std::shared_ptr<const Feeds> feeds_;
   Cache<Object>& cache_;
@@ -243,8 +249,10 @@ class Evictions {
 void add_evictions(Manager& manager, const std::shared_ptr<const Feeds>& feeds) {
   const auto evictions = std::make_shared<disruption::Evictions>(manager, feeds);
   const auto awaiting = [evictions](const Object& object) { return evictions->awaiting(object); };
+  // An eviction may name workers of several parts, so each sees them all.
   manager.controller("workernodeeviction")
-      .reconciles(evictions->cache())
+      .watches(evictions->cache(),
+               [](const Object& eviction) { return std::vector{eviction.key()}; })
       .watches(feeds->workers.cache(), awaiting)
       .watches(feeds->pods.cache(), awaiting)
       .run([evictions](const Key& key, const std::stop_token& stop) {

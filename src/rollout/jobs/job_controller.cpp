@@ -57,7 +57,7 @@ Result<Next> JobController::reconcile(const Key& key, const std::stop_token& sto
   workers = KEELSON_TRY(read_workers(cached, stop));
   const Result<Object> job = manager_.client().get(carbon_jobs(), key, {}, stop);
   if (failed_with(job, Code::not_found) || is_deleting(KEELSON_TRY(job)) ||
-      job->uid() != cached.uid()) {
+      job->uid() != cached.uid() || !manager_.part().seems_to_have(*job)) {
     return Next::done();
   }
   const JobPlan plan = plan_job(Document::of(*job), workers);

@@ -37,15 +37,19 @@ Controller start(ControllerBuilder& builder, std::shared_ptr<Reconciler> reconci
 void add_workers(Manager& manager, const std::shared_ptr<const Feeds>& feeds,
                  const Routing& routing, const std::shared_ptr<Prober>& prober) {
   ControllerBuilder builder = manager.controller("lone-worker");
+  const auto workers =
+      std::make_shared<WorkerController>(manager, feeds, routing, prober, builder.handle());
   builder
       .reconciles(feeds->workers.cache(),
                   [](const Object& before, const Object& after) {
                     return (before && is_lone_worker(before)) || (after && is_lone_worker(after));
                   })
       .watches(feeds->pods.cache(), lone_owner)
+      .elsewhere([workers](const Key& key, const std::stop_token& /*stop*/) {
+        return workers->forget(key);
+      })
       .workers(4);
-  const Controller queue = start(builder, std::make_shared<WorkerController>(
-                                              manager, feeds, routing, prober, builder.handle()));
+  const Controller queue = start(builder, workers);
   routing.on_change([feeds, queue](const Key& key) {
     const Shared<PodFacts> pod = feeds->pods.get(key);
     if (pod && pod->family == family_of(key.ns, "")) queue.enqueue({key.ns, pod->worker});

@@ -44,11 +44,7 @@ WorkerController::WorkerController(Manager& manager, std::shared_ptr<const Feeds
 
 Result<Next> WorkerController::reconcile(const Key& key, const std::stop_token& stop) {
   const Object worker = feeds_->workers.cache().get(key);
-  if (!worker || !is_lone_worker(worker)) {
-    const std::scoped_lock lock(mutex_);
-    memories_.erase(key);
-    return Next::done();
-  }
+  if (!worker || !is_lone_worker(worker)) return forget(key);
   WorkerMemory& memory = memory_of(worker);
   memory.timers.begin(manager_.clock().now(), manager_.clock().wall());
   if (!KEELSON_TRY(is_settled(worker, memory))) {
@@ -59,6 +55,12 @@ Result<Next> WorkerController::reconcile(const Key& key, const std::stop_token& 
   }
   const std::optional<Duration> wake = memory.timers.wake();
   return wake ? Next::after(*wake) : Next::done();
+}
+
+Next WorkerController::forget(const Key& key) {
+  const std::scoped_lock lock(mutex_);
+  memories_.erase(key);
+  return Next::done();
 }
 
 WorkerMemory& WorkerController::memory_of(const Object& worker) {
@@ -94,6 +96,7 @@ Result<> WorkerController::act(const Object& cached, WorkerMemory& memory,
   if (failed_with(worker, Code::not_found)) return {};
   KEELSON_TRY(worker);
   if (worker->uid() != cached.uid() || !is_lone_worker(*worker)) return {};
+  if (!KEELSON_TRY(manager_.part().has(*worker, stop))) return {};
   std::vector<Pod> pods;
   for (std::string& name : pod_names(*worker)) {
     const Result<Object> pod =

@@ -19,6 +19,8 @@ class WorkerController {
                    std::shared_ptr<Prober> prober, Controller queue);
 
   Result<Next> reconcile(const Key& key, const std::stop_token& stop);
+  /// Also ends the health checks of its pods.
+  Next forget(const Key& key);
 
  private:
   WorkerMemory& memory_of(const Object& worker);

@@ -45,11 +45,12 @@ constexpr auto set_gauges = std::to_array<SetGauge>({
 });
 
 // Sets of one name in several namespaces have the same labels, and are added up.
-void append_gauges(std::string& text, const Feeds& feeds) {
+void append_gauges(std::string& text, const Feeds& feeds, const keelson::Part& part) {
   std::map<std::string, std::array<std::int64_t, set_gauges.size()>> totals;
   for (const Key& key : feeds.sets.cache().keys()) {
     const Shared<Document> set = feeds.sets.get(key);
     if (!set || set->status().empty()) continue;
+    if (!part.is_whole() && !part.seems_to_have(feeds.sets.cache().get(key))) continue;
     auto& values = totals[set_scope(feeds, set.get())];
     const bool below = !set->status()["serviceReady"].bool_or(true);
     for (std::size_t index = 0; index < values.size(); ++index) {
@@ -150,7 +151,8 @@ struct RolloutMetrics::State {
   Hook scrapes = manager.metrics().add_source([this](std::string& text) {
     table.append_to(text, clock.now());
     // A standby knows the same numbers, and a sum over the processes would count them twice.
-    if (manager.still_leader()) telemetry::append_gauges(text, *feeds);
+    if (!manager.still_leader()) return;
+    telemetry::append_gauges(text, *feeds, manager.part());
   });
 };
 
@@ -160,7 +162,8 @@ RolloutMetrics::RolloutMetrics(Manager& manager, std::shared_ptr<const Feeds> fe
 RolloutMetrics::~RolloutMetrics() = default;
 
 void RolloutMetrics::synced(const Target& root, Duration took, const Error* error) {
-  if (!state_->feed_of(root.kind).get(root.key)) {
+  const Shared<Document> found = state_->feed_of(root.kind).get(root.key);
+  if (!found || !state_->manager.part().selector().matches(found->json["metadata"]["labels"])) {
     const std::scoped_lock lock(state_->mutex);
     state_->newest.erase({root.kind, root.key});
     return;

@@ -31,11 +31,12 @@ class Publishing {
         events_(manager.events("keelson-rollout")),
         directory_(std::move(directory)) {}
 
-  Result<Next> reconcile(const Key& key, const std::stop_token& stop) {
+  // One of another part still gets a book, from its slices, since it may list our pods.
+  Result<Next> reconcile(const Key& key, bool ours, const std::stop_token& stop) {
     const Publishers all(directory_->publishers.list(key.ns));
     const auto found =
         std::ranges::find_if(all.all, [&](const auto& each) { return each->key == key; });
-    if (found == all.all.end() || (*found)->terminating) return withdraw(key, stop);
+    if (found == all.all.end() || (*found)->terminating) return withdraw(key, ours, stop);
     const Publisher& publisher = **found;
     const auto index = static_cast<std::size_t>(found - all.all.begin());
     Session& session = session_of(key);
@@ -65,6 +66,7 @@ class Publishing {
         publisher.generation > publisher.status()["observedGeneration"].int_or() + 1) {
       tell_of_all(key.ns);
     }
+    if (!ours) return Next::done();
     const Result<bool> wrote = session.registry->write(publisher, decision.listings, stop);
     if (wrote.value_or(false)) {
       contents = KEELSON_TRY(session.registry->read(publisher, stop));
@@ -166,17 +168,19 @@ class Publishing {
   }
 
   // Not left to the garbage collector: orphaned slices would list their pods for ever.
-  Result<Next> withdraw(const Key& key, const std::stop_token& stop) {
+  Result<Next> withdraw(const Key& key, bool ours, const std::stop_token& stop) {
     // Its slices may have reached us ahead of it.
     const Result<Object> live = client_.get(service_publishers(), key, {}, stop);
     if (!live && live.error().code != Code::not_found) return fail(live.error());
     if (live && !live->metadata().deletion_timestamp()) return Next::done();
 
-    Publisher gone;
-    gone.key = key;
-    Registry& registry = *session_of(key).registry;
-    KEELSON_TRY(registry.read(gone, stop));
-    KEELSON_TRY(registry.write(gone, {}, stop));
+    if (ours) {
+      Publisher gone;
+      gone.key = key;
+      Registry& registry = *session_of(key).registry;
+      KEELSON_TRY(registry.read(gone, stop));
+      KEELSON_TRY(registry.write(gone, {}, stop));
+    }
     directory_->post(key, nullptr);
     tell_of_all(key.ns);
     const std::scoped_lock lock(mutex_);
@@ -245,6 +249,14 @@ void add_publishing(Manager& manager, const std::shared_ptr<Directory>& director
   const auto publishing = std::make_shared<Publishing>(manager, directory);
   const Feeds& feeds = *directory->feeds;
   ControllerBuilder builder = manager.controller("servicepublisher");
+  const auto reconciler = [publishing, self = builder.handle()](bool ours) {
+    return [=](const Key& key, const std::stop_token& stop) {
+      Result<Next> next = publishing->reconcile(key, ours, stop);
+      // Rollouts wait for this, so the back-off must stay short.
+      if (!next) self.enqueue_after(key, longest_retry);
+      return next;
+    };
+  };
   for (Cache<Object>* owners :
        {&feeds.groups.cache(), &feeds.sets.cache(), &feeds.workers.cache()}) {
     builder.watches(
@@ -276,12 +288,8 @@ void add_publishing(Manager& manager, const std::shared_ptr<Directory>& director
                  return keys;
                })
       .workers(4)
-      .run([publishing, self = builder.handle()](const Key& key, const std::stop_token& stop) {
-        Result<Next> next = publishing->reconcile(key, stop);
-        // Rollouts wait for this, so the back-off must stay short.
-        if (!next) self.enqueue_after(key, longest_retry);
-        return next;
-      });
+      .elsewhere(reconciler(false))
+      .run(reconciler(true));
 }
 
 }  // namespace keelson::rollout::publish

@@ -1,0 +1,5 @@
+keelson_test(operations_test LABEL operations TIMEOUT 600
+  SOURCES
+    part_test.cpp
+  LIBRARIES keelson::cli keelson::test_support)
+add_dependencies(operations_test keelson)
