@@ -39,6 +39,7 @@ set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(keelson_cli PRIVATE KEELSON_VERSION="${PROJECT_VERSION}")
 
 include(completion.cmake)
+include(doctor.cmake)
 include(etcd.cmake)
 include(scheduler.cmake)
 include(sync.cmake)

@@ -6,6 +6,7 @@ namespace keelson::cli {
 
 [[nodiscard]] Subcommand completion_command();
 [[nodiscard]] Subcommand demo_command();
+[[nodiscard]] Subcommand doctor_command();
 [[nodiscard]] Subcommand etcd_command();
 [[nodiscard]] Subcommand install_command();
 [[nodiscard]] Subcommand rollout_command();

@@ -38,7 +38,7 @@ const std::vector<Use> uses{
     {"sandbox exec", "true"},
     {"install", "", Reaches::cluster},
     {"run", "", Reaches::cluster},
-    {"doctor"},  // Its findings are its output, and have their own tests.
+    {"doctor"},  // Its findings are its output, so it has a test of its own below.
     {"rollout plan", "-f examples/shardgroup.yaml", Reaches::cluster, {"-f FILE"}},
     {"rollout status", "sg/x", Reaches::cluster},
     {"rollout pause", "sg/x", Reaches::cluster},
@@ -211,6 +211,11 @@ TEST_F(Mistakes, a_value_of_the_wrong_shape_is_wrong_usage) {
   lines.insert(lines.end(), {"sync --to STORE", "query pods --owner web", "create namespce x",
                              "rollout status shardgrup/x", "get pods -l a==(",
                              "sync --derive ip-pools --service-cidr 10.0/x"});
+  for (const std::string command : {"run ", "doctor "}) {
+    for (const char* part : {"-l a==(", "--namespaces a,B", "--lease a/b/c"}) {
+      lines.push_back(command + part);
+    }
+  }
   expect_refused(lines, 2, HasSubstr("--help"));
 }
 
@@ -301,6 +306,22 @@ TEST_F(Mistakes, a_user_without_a_role_is_told_what_was_refused_and_the_fix) {
   expect_refused(those_that_reach(Reaches::cluster), 1,
                  AllOf(HasSubstr("User \"roleless\" cannot"),
                        ContainsRegex("hint: (ask an administrator|`keelson doctor)")));
+}
+
+TEST_F(Mistakes, the_doctor_finds_a_missing_file_too_few_permissions_and_a_dead_server) {
+  const auto expect_found = [&](const std::string& line, const std::string& check,
+                                const std::string& cause) {
+    const Output output = run_all({line}).front();
+    EXPECT_EQ(output.status.code, 1) << output.err;
+    EXPECT_THAT(output.out, AllOf(ContainsRegex("failed +" + check + " [^\n]*\n +fix: +[a-z]"),
+                                  HasSubstr(cause)));
+  };
+  expect_found("doctor --kubeconfig FILE", "kubeconfig", file + ": No such file or directory");
+  kubeconfig = must(cluster().add_user("patient"));
+  expect_found("doctor --components sync --timeout 2m", "permissions", "patient may not");
+  const ReservedPort closed;
+  use_server_at(closed.address());
+  expect_found("doctor", "connection", closed.address());
 }
 
 }  // namespace
