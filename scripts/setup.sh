@@ -159,21 +159,30 @@ install_real_node() {
   install_programs "$node_dir" 'kubernetes-node=1.34 coredns=1.8.4' kubelet kube-proxy coredns
 }
 
+# unpack_packages FOLDER PACKAGE... is for packages that would start a service if installed.
+unpack_packages() {
+  local package download=(env -C "$1" apt-get -qq download "${@:2}")
+  say "Unpacking Debian's ${*:2} into $1"
+  mkdir -p "$1"
+  "${download[@]}" 2>/dev/null || { apt-get -qq update || true; "${download[@]}"; } >&2 ||
+    die "Debian 12's ${*:2} couldn't be downloaded."
+  for package in "$1"/*.deb; do
+    dpkg-deb --extract "$package" "$1"
+    rm "$package"
+  done
+}
+
 # The etcd operator's tests upgrade from conda-forge's etcd to Debian's. Debian's is only unpacked:
 # installed, it would start a service, and take the place of the sandbox's own on PATH.
 install_etcd_releases() {
-  local old=$cache_dir/keelson/etcd-3.4.16 new=$cache_dir/keelson/etcd-3.4.23 package
+  local old=$cache_dir/keelson/etcd-3.4.16 new=$cache_dir/keelson/etcd-3.4.23
   install_programs "$old" etcd=3.4.16 "$old/bin/etcd"
-  [[ ! -x $new/usr/bin/etcd ]] || return 0
-  say "Unpacking Debian's etcd into $new"
-  mkdir -p "$new"
-  local download=(env -C "$new" apt-get -qq download etcd-client etcd-server)
-  "${download[@]}" 2>/dev/null || { apt-get -qq update || true; "${download[@]}"; } >&2 ||
-    die "Debian 12's etcd-client and etcd-server couldn't be downloaded."
-  for package in "$new"/etcd-{client,server}_*.deb; do
-    dpkg-deb --extract "$package" "$new"
-    rm "$package"
-  done
+  [[ -x $new/usr/bin/etcd ]] || unpack_packages "$new" etcd-client etcd-server
+}
+
+install_promtool() {
+  local folder=$cache_dir/keelson/prometheus
+  [[ -x $folder/usr/bin/promtool ]] || unpack_packages "$folder" prometheus
 }
 
 # tests/scheduler/backends looks in the same folder.
@@ -236,6 +245,10 @@ install_for_tests() {
   case $1 in
     edge) install_packages haproxy ;;
     etcd) install_etcd_releases ;;
+    operations)
+      install_promtool
+      return
+      ;;
     package)
       install_packages "${deb_packages[@]}" fish zsh
       return
@@ -259,7 +272,7 @@ run_tests() {
     only=(--label-regex "^$1\$")
   fi
   install_kubernetes
-  for job in edge etcd package rollout sandbox scheduler sync; do
+  for job in edge etcd operations package rollout sandbox scheduler sync; do
     [[ ! -d $build_dir/tests/$job || ${1:-$job} != "$job" ]] || install_for_tests "$job"
   done
   build "$target" || return

@@ -6,10 +6,10 @@
 namespace keelson::etcd {
 namespace {
 
-enum class ClusterGauge { phase, condition, members, healthy, leader, size, in_use, expiry };
+enum class ClusterGauge { phase, condition, members, healthy, leader, size, in_use, quota, expiry };
 
 // Names and help texts, in that order.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 8> cluster_gauges{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 9> cluster_gauges{{
     {"keelson_etcd_cluster_phase", "1 for the phase that a cluster is in."},
     {"keelson_etcd_cluster_condition", "1 if the condition is true."},
     {"keelson_etcd_cluster_members", "Members, with any learner."},
@@ -17,6 +17,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 8> cluster_g
     {"keelson_etcd_member_leader", "1 for the leader."},
     {"keelson_etcd_member_database_bytes", "The size of the member's database."},
     {"keelson_etcd_member_database_used_bytes", "The part of it that holds data."},
+    {"keelson_etcd_member_quota_bytes", "The size at which it refuses writes."},
     {"keelson_etcd_certificate_expiry_timestamp_seconds", "When the first certificate expires."},
 }};
 
@@ -56,6 +57,9 @@ void ClusterGauges::set(const Key& cluster, const Json& status, const plan::Obse
     if (const auto& answer = seen.at(ordinal).answer) {
       add(ClusterGauge::size, answer->db_size, "member", name);
       add(ClusterGauge::in_use, answer->db_size_in_use, "member", name);
+    }
+    if (const auto& pod = seen.at(ordinal).pod; pod && pod->quota_bytes > 0) {
+      add(ClusterGauge::quota, pod->quota_bytes, "member", name);
     }
   }
   if (certificate_expiry) {

@@ -67,6 +67,28 @@ void append_gauges(std::string& text, const Feeds& feeds, const keelson::Part& p
   }
 }
 
+// What alerts need and kube-sharding's metrics lack: the namespace, and why a root is held up.
+void append_conditions(std::string& text, const Feeds& feeds, const Selector& selector) {
+  constexpr std::string_view name = "keelson_rollout_condition";
+  append_header(text, name, "gauge", "1 if the condition of a group or a lone set is true.");
+  for (const auto& [feed, resource] :
+       {std::pair(&feeds.groups, &shard_groups()), std::pair(&feeds.sets, &rolling_sets())}) {
+    for (const Shared<Document>& root : feed->list({}, selector)) {
+      if (root->owner && root->owner->is_a(shard_groups())) continue;
+      for (const Json& condition : root->status()["conditions"].items()) {
+        std::string labels;
+        append_label(labels, "namespace", root->key.ns);
+        append_label(labels, "kind", resource->kind);
+        append_label(labels, "name", root->key.name);
+        append_label(labels, "condition", condition["type"].string_or());
+        append_label(labels, "reason", condition["reason"].string_or());
+        fmt::format_to(std::back_inserter(text), "{}{{{}}} {:d}\n", name, labels,
+                       condition["status"] == "True");
+      }
+    }
+  }
+}
+
 std::string_view controller_name(const Target& target) {
   return target.kind == Target::Kind::shard_group ? "shardgroup-controller"
                                                   : "rollingset-controller";
@@ -153,6 +175,7 @@ struct RolloutMetrics::State {
     // A standby knows the same numbers, and a sum over the processes would count them twice.
     if (!manager.still_leader()) return;
     telemetry::append_gauges(text, *feeds, manager.part());
+    telemetry::append_conditions(text, *feeds, manager.part().selector());
   });
 };
 
