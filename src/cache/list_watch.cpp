@@ -1,3 +1,5 @@
+#include <utility>
+
 #include <keelson/api/object_parts.h>
 #include <keelson/cache/list_watch.h>
 
@@ -21,9 +23,11 @@ Result<Object> under_own_kind(const Resource& resource, const Object& metadata) 
 ListWatch list_watch(const Client& client, const Resource& resource, const std::string& ns,
                      const ListOptions& which) {
   ListWatch source;
-  source.list = [=, expired = false](const ListWatch::EachItem& each,
-                                     std::stop_token stop) mutable {
+  source.list = [=, first = true, expired = false](const ListWatch::EachItem& each,
+                                                   std::stop_token stop) mutable {
     ListOptions options = which;
+    // A later list must not take the cache back in time.
+    if (!std::exchange(first, false)) options.resource_version.clear();
     // A list whose pages outlast its token would never finish. One response can't expire, and it
     // is consumed as it arrives all the same.
     if (expired) options.page_size = 0;

@@ -75,6 +75,13 @@ TEST_F(LiveCache, holds_every_page_byte_for_byte_and_follows_changes) {
   }
 }
 
+TEST_F(LiveCache, a_source_uses_the_version_that_it_was_given_for_the_first_list_alone) {
+  const ListWatch source = list_watch(client, maps.resource(), ns(), {.resource_version = "bad"});
+  const auto ignore = [](const Object& /*item*/) {};
+  EXPECT_FALSE(source.list(ignore, {}));
+  EXPECT_TRUE(source.list(ignore, {}));
+}
+
 TEST_F(LiveCache, a_server_that_streams_is_asked_once_for_both_list_and_watch) {
   kubectl({"create", "secret", "generic", "a"});
   const Client observed = client.with_own_hooks();

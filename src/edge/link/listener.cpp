@@ -46,14 +46,15 @@ void Listener::accept() {
       return pause();
     }
     if (!*socket) return;
-    adopt(*std::move(socket));
+    // Handshakes with those who gave up in the queue would make the next ones give up too.
+    if (!has_hung_up(*socket)) adopt(*std::move(socket));
   }
 }
 
 bool Listener::make_room() {
   if (greeting_since_.size() < options_.max_greetings) return true;
   const auto [oldest, since] = *greeting_since_.begin();
-  if (Instant::clock::now() - since < options_.timing.greeting / 4) return false;
+  if (Instant::clock::now() - since < options_.timing.greeting / 2) return false;
   connections_.at(oldest)->end({Code::too_many_requests, "the hub is busy"});
   return true;
 }

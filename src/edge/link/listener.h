@@ -14,7 +14,7 @@ struct ListenerOptions {
   TlsContext tls;
   std::size_t max_connections = 10000;
   /// Handshakes take far more memory than connections. Past this many, strangers included, new
-  /// ones wait in the kernel, unless the oldest has used a quarter of its time and makes way.
+  /// ones wait in the kernel, unless the oldest has used half of its time and makes way.
   std::size_t max_greetings = 512;
   Timing timing;
 };

@@ -10,8 +10,8 @@
 namespace keelson::edge {
 
 struct Timing {
-  /// To connect, shake hands and be accepted.
-  Duration greeting = std::chrono::seconds(20);
+  /// To connect, shake hands and be accepted. After a hub's restart, thousands queue for that.
+  Duration greeting = std::chrono::seconds(30);
   /// An agent pings when it has sent nothing for this long, and a hub after twice as long.
   Duration ping = std::chrono::seconds(15);
   /// A peer that sends nothing, or takes nothing of what waits for it, for this long is cut off.

@@ -8,6 +8,7 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -114,6 +115,11 @@ Result<Descriptor> connect_to(const Endpoint& address) {
     return system_failure({});
   }
   return socket;
+}
+
+bool has_hung_up(const Descriptor& socket) {
+  pollfd state{.fd = socket.get(), .events = POLLRDHUP};
+  return ::poll(&state, 1, 0) > 0;
 }
 
 Endpoint local_end(const Descriptor& socket) { return end_of_socket(socket, ::getsockname); }

@@ -33,6 +33,9 @@ struct Endpoint {
 /// If it fails later, the first write tells.
 [[nodiscard]] Result<Descriptor> connect_to(const Endpoint& address);
 
+/// Whether the peer has closed its end, even if what it sent before is still unread.
+[[nodiscard]] bool has_hung_up(const Descriptor& socket);
+
 [[nodiscard]] Endpoint local_end(const Descriptor& socket);
 [[nodiscard]] Endpoint remote_end(const Descriptor& socket);
 

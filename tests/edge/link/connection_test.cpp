@@ -74,8 +74,8 @@ class Link : public testing::Test {
                                   .identity = must(authority.issue_for_hub()),
                                   .versions = std::move(versions)}));
     }
-    listener = must(Listener::open(must(Loop::start()), options,
-                                   [this](const auto& peer) { return hub.connect(peer); }));
+    listener = must(
+        Listener::open(hub_loop, options, [this](const auto& peer) { return hub.connect(peer); }));
   }
 
   void dial(std::vector<Endpoint> hubs, Timing timing = {}) {
@@ -107,6 +107,7 @@ class Link : public testing::Test {
 
   void TearDown() override { diallers.clear(); }
 
+  Loop hub_loop = must(Loop::start());
   Authority authority = new_authority();
   TlsOptions node{.authority = authority.certificate(), .identity = node_identity(authority)};
   test::Inbox hub;
@@ -252,6 +253,20 @@ TEST_F(Link, peers_that_never_greet_make_way_for_a_node) {
   dial();
   EXPECT_TRUE(eventually([&] { return agent.opened() == 1; }));
   for (const test::Tcp& peer : idle) EXPECT_EQ(peer.read_all(), "");
+}
+
+TEST_F(Link, a_peer_that_gave_up_in_the_queue_costs_no_handshake) {
+  listen();
+  // The hub's thread is busy with this, and so accepts nobody.
+  hub_loop.poller().run([&] {
+    TlsStream gone = must(
+        TlsStream::over(must(connect_to({"127.0.0.1", listener->port()})), must(node_tls(node))));
+    EXPECT_TRUE(eventually([&] { return !must(gone.shake_hands()) && gone.traffic().sent > 0; }));
+  });
+  const test::Tcp next = test::Tcp::connect(listener->port());
+  next.write("GET /");
+  std::ignore = next.read_all();
+  hub_loop.poller().run([&] { EXPECT_EQ(hub_loop.traffic().received, 5U); });
 }
 
 TEST_F(Link, a_full_hub_says_so) {
