@@ -8,7 +8,7 @@
 #include <keelson/sandbox/programs.h>
 
 #include "agent/setup.h"
-#include "support/tcp_server.h"
+#include "support/reserved_port.h"
 
 namespace keelson::bench {
 
@@ -62,10 +62,10 @@ Result<> EdgeStage::await_hub(const Process& hub) {
 
 Result<Process> EdgeStage::start_agent(edge::Credentials credentials,
                                        std::uint16_t hub_port) const {
-  const std::uint16_t free_port = test::TcpServer([](const test::Tcp&, int) {}).port();
+  const test::ReservedPort port;
   KEELSON_TRY(edge::agent::set_up({.folder = agent_folder(),
                                    .node = credentials.node,
-                                   .port = free_port,
+                                   .port = port.number(),
                                    .key_file = cluster_.directory() + "/store.key"}));
   credentials.hubs = {"127.0.0.1:" + std::to_string(hub_port)};
   KEELSON_TRY(edge::save_credentials(agent_folder(), credentials));

@@ -26,12 +26,13 @@ void Watches::start(const Client& client, const Feed& feed) {
       Source& source = sources_[index][ns];
       if (source.cache) continue;
       if (kind == Kind::pod) source.field_selector = "spec.nodeName!=";
-      source.cache =
-          std::make_unique<Informer>(as_json, resource_of(kind),
-                                     CacheOptions{.ns = ns,
-                                                  .field_selector = source.field_selector,
-                                                  .transform = Transform::drop_managed_fields(),
-                                                  .page_size = 2000});
+      // Pods are many, and cost the API server far less if they come from its own cache.
+      const ListOptions which{.field_selector = source.field_selector,
+                              .resource_version = kind == Kind::pod ? "0" : "",
+                              .page_size = 2000};
+      source.cache = std::make_unique<Informer>(
+          list_watch(as_json, resource_of(kind), ns, which), resource_of(kind),
+          CacheOptions{.transform = Transform::drop_managed_fields()});
       subscriptions_.push_back(source.cache->subscribe_objects(
           {.added = put,
            .updated = [put](const Object& /*before*/, const Object& after) { put(after); },
