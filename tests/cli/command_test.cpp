@@ -79,7 +79,12 @@ TEST_F(CommandLine, wrong_usage_gives_2_and_names_the_mistake) {
   const std::vector<std::pair<std::vector<const char*>, std::string>> cases{
       {{}, "Usage: tool"},
       {{"group"}, "Usage: tool group"},
-      {{"group", "lief"}, "unknown command \"lief\"\nSee 'tool group --help'"},
+      {{"group", "twig"}, "unknown command \"twig\"\nSee 'tool group --help'"},
+      {{"group", "laef"}, "unknown command \"laef\"; did you mean \"leaf\"?"},
+      {{"gr", "leaf"}, "unknown command \"gr\"; did you mean \"group\"?"},
+      {{"group", "leaf", "a", "--tiemout=1s"}, "\"--tiemout\"; did you mean \"--timeout\"?"},
+      {{"group", "leaf", "--contxt", "c"}, "did you mean \"--context\"?"},
+      {{"group", "leaf", "a", "--log"}, "unknown flag \"--log\"\n"},
       {{"group", "leaf"}, "NAME is required"},
       {{"group", "leaf", "a", "b"}, "unexpected argument \"b\""},
       {{"group", "leaf", "a", "--token=secret"}, "unknown flag \"--token\"\n"},
@@ -112,6 +117,28 @@ TEST_F(CommandLine, help_and_version_go_to_stdout) {
   EXPECT_THAT(out, testing::AllOf(HasSubstr("--timeout"), HasSubstr("--kubeconfig")));
   EXPECT_EQ(run({"--version"}), 0);
   EXPECT_THAT(out, testing::MatchesRegex("tool [0-9]+\\.[0-9]+\\.[0-9]+\n"));
+}
+
+TEST_F(CommandLine, completion_follows_the_declaration_and_runs_nothing) {
+  body = [](const Context&) -> Result<> { throw std::runtime_error("it ran"); };
+  const std::vector<std::pair<std::vector<const char*>, std::string>> cases{
+      {{""}, "words\t\ngroup\t\n"},
+      {{"-n", "group", ""}, "words\t\ngroup\t\n"},
+      {{"group", "leaf", "--t"}, "words\t\n--timeout\t\n"},
+      {{"group", "leaf", "--wait", "-o", ""}, "words\t\njson\t\nyaml\t\n"},
+      {{"group", "leaf", "--output=y"}, "words\t--output=\nyaml\t\n"},
+      {{"group", "leaf", "--", "--t"}, "words\t\n"},
+      {{"group", "leaf", "--unknown=y"}, "words\t\n"},
+      {{"twig", ""}, "words\t\n"},
+      {{"--kubeconfig", ""}, "files\t\n"},
+      {{"--kubeconfig=/dev/null/none", "--context", ""}, "words\t\n"},
+      {{}, "words\t\n"},
+  };
+  for (auto [words, answer] : cases) {
+    words.insert(words.begin(), "__complete");
+    EXPECT_EQ(run(words), 0) << err;
+    EXPECT_EQ(out, answer);
+  }
 }
 
 TEST_F(CommandLine, a_signal_fires_the_stop_token) {
