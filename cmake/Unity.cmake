@@ -2,7 +2,7 @@
 # too, so a target's sources are compiled in batches.
 
 # More would save little, and leave a core idle while the last batch compiles.
-set(keelson_largest_batch 20)
+set(keelson_largest_batch 22)
 
 # Call it once every target has all its sources. CMake leaves out those with flags of their own.
 function(keelson_batch_sources)
