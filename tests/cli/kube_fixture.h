@@ -57,6 +57,10 @@ class KubeCommands : public ClusterTest {
     must(cluster().add_user(user));
     kubectl({"create", "role", "some", "--verb=" + verbs, "--resource=" + resources});
     kubectl({"create", "rolebinding", "some", "--role=some", "--user=" + user});
+    const Words ask{
+        "auth",        "can-i", verbs.substr(0, verbs.find(',')), resources, "--namespace=" + ns(),
+        "--as=" + user};
+    ASSERT_TRUE(eventually([&] { return test::kubectl(ask).status.ok(); }));
   }
 
   static std::string config_map(const std::string& name, const std::string& value = "1") {

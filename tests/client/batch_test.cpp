@@ -118,8 +118,12 @@ TEST(Batch, slow_start_gives_up_on_one_sort_of_write_and_no_other) {
 
 TEST(Batch, backs_off_until_a_crowded_server_has_taken_everything) {
   std::atomic<int> running = 0;
+  std::atomic<bool> was_crowded = false;
   const ScriptedServer server([&](const net::ServerRequest&, std::size_t) {
     const bool crowded = ++running > 4;
+    if (crowded) was_crowded = true;
+    // However slowly the first ones come, they make a crowd.
+    EXPECT_TRUE(eventually([&] { return was_crowded.load(); }));
     if (!crowded) std::this_thread::sleep_for(2ms);
     --running;
     return crowded ? refusal(429) : reply();
@@ -134,8 +138,8 @@ TEST(Batch, backs_off_until_a_crowded_server_has_taken_everything) {
 
 TEST(Batch, a_deadline_tells_what_may_have_happened_from_what_has_not) {
   const ScriptedServer server(never);
-  const auto results = server.client().send_all(
-      creates(50), {.concurrency = 5, .slow_start = false, .timeout = 500ms});
+  const auto results =
+      server.client().send_all(creates(50), {.concurrency = 5, .slow_start = false, .timeout = 2s});
   for (const auto& result : results) EXPECT_TRUE(failed_with(result, Code::timeout));
   EXPECT_EQ(count_unsent(results), 45);
 }

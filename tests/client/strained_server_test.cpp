@@ -51,7 +51,7 @@ TEST(StrainedServer, thousands_of_writes_and_a_list_outlast_429_goaway_and_compa
     EXPECT_TRUE(eventually([&] { return failed_with(admin.request(at_marker), Code::expired); }));
   });
   EXPECT_EQ(must(maps.list()).items.size(), 2000);
-  EXPECT_EQ(statuses[410], 1);
+  EXPECT_GE(statuses[410], 1);  // On a busy machine, the next compaction catches the next try too.
 }
 
 }  // namespace

@@ -2,9 +2,9 @@
 
 #include <keelson/core/file.h>
 #include <keelson/core/yaml.h>
-#include <keelson/net/http_server.h>
 
 #include "support/cluster.h"
+#include "support/reserved_port.h"
 
 namespace keelson::test {
 namespace {
@@ -14,9 +14,8 @@ using namespace std::chrono_literals;
 class WebhookExample : public ClusterTest {};
 
 TEST_F(WebhookExample, signs_and_checks_pods_with_the_rights_of_its_manifest_until_sigterm) {
-  const auto nothing = [](const net::ServerRequest&) { return net::ServerResponse(); };
-  const std::string address =
-      "127.0.0.1:" + std::to_string(must(net::HttpServer::start({}, nothing)).port());
+  const ReservedPort port;
+  const std::string address = port.address();
   // No Service leads anywhere here, so the API server calls the address itself.
   for (Json& object : must(parse_manifest(must(read_file("examples/webhook.yaml"))))) {
     if (object.contains("webhooks")) {

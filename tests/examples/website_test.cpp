@@ -18,8 +18,11 @@ class WebsiteOperator : public test::ClusterTest {
  protected:
   WebsiteOperator() {
     kubectl({"apply", "-f", "examples/website/crd.yaml"});
-    kubectl({"wait", "--for=condition=Established", "crd", "--all"});
     EXPECT_TRUE(test::kubectl({"apply", "-f", "examples/website/rbac.yaml"}).status.ok());
+    // It takes both the kind and the role, and the server learns of each by a watch.
+    EXPECT_TRUE(eventually([] {
+      return test::kubectl({"get", "websites", "-A", "--as=" + operator_user}).status.ok();
+    }));
     operator_ = start();
   }
   ~WebsiteOperator() override { EXPECT_TRUE(operator_->stop(60s).ok()); }
@@ -105,7 +108,8 @@ TEST_F(WebsiteOperator, a_standby_takes_over_and_writes_nothing_to_what_is_settl
   const std::string other = test::fresh_namespace();
   test::kubectl({"apply", "-n", other, "-f", "examples/website/site.yaml"});
   ASSERT_TRUE(
-      test::kubectl({"wait", "-n", other, "--for=condition=Ready", "website/blog"}).status.ok());
+      test::kubectl({"wait", "-n", other, "--for=condition=Ready", "--timeout=90s", "website/blog"})
+          .status.ok());
   EXPECT_GT(must(audit.count({.user = operator_user, .ns = other})), 0U);
   EXPECT_EQ(must(audit.count({.user = operator_user, .ns = ns()})), 0U);
   EXPECT_EQ(must(audit.count({.user = operator_user, .name = "site." + ns() + ".blog"})), 0U);

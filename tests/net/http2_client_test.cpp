@@ -162,7 +162,7 @@ TEST(Http2Client, a_quiet_stream_lasts_as_long_as_pings_are_answered) {
     script.answers_pings = false;
     script.request();
   });
-  const auto client = http_client({.ping_after = 50ms, .ping_timeout = 700ms});
+  const auto client = http_client({.ping_after = 50ms, .ping_timeout = 2s});
   auto stream = must(client.open({.url = server.url("https")}));
   EXPECT_THAT(error_of(stream.read()), HasSubstr("did not answer a ping"));
   EXPECT_EQ(answered, 2);

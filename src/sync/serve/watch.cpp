@@ -62,9 +62,9 @@ struct Watcher {
   }
 
   Result<> follow(const Send& send) {
-    if (initial) KEELSON_TRY(send_initial(send));
     Clock& clock = exchange.clock;
     Instant next_bookmark = clock.after(bookmark_interval);
+    if (initial) KEELSON_TRY(send_initial(send));
     while (clock.now() < deadline && send({})) {
       const Position sent = position;
       if (KEELSON_TRY(exchange.latest.get()) > position) send(KEELSON_TRY(next_changes()));

@@ -12,7 +12,7 @@
 #include "edge/hub/hub_process.h"
 #include "identity/enrolment.h"
 #include "support/cluster.h"
-#include "support/tcp_server.h"
+#include "support/reserved_port.h"
 
 // `keelson edge agent` as a process, behind a real hub. The test plays the kubelet.
 namespace keelson::test::agent::process {
@@ -39,7 +39,7 @@ struct AgentProcess : ClusterTest {
   const std::string node = ns();
   const Folder top;
   const std::string folder = top.path() + "/node";
-  const std::string port = std::to_string(TcpServer([](const Tcp&, int) {}).port());
+  const ReservedPort port;
   HubProcess hub{{"--autonomy=0"}};
   std::optional<Process> agent;
 
@@ -54,10 +54,10 @@ struct AgentProcess : ClusterTest {
 
   void join() const {
     const std::string token = must(edge::enrol(client(), node, {.again = true}));
-    const Output joined =
-        must(run_process({built_program("keelson"),
-                          {"edge", "join", token, "--hub", hub.address(), "--dir", folder,
-                           "--key-file", top.path() + "/keys/store.key", "--port", port}}));
+    const Output joined = must(
+        run_process({built_program("keelson"),
+                     {"edge", "join", token, "--hub", hub.address(), "--dir", folder, "--key-file",
+                      top.path() + "/keys/store.key", "--port", std::to_string(port.number())}}));
     if (!joined.status.ok()) throw std::runtime_error(joined.err);
   }
 
@@ -178,7 +178,7 @@ TEST_F(AgentProcess, what_a_kubelet_writes_offline_survives_a_kill_and_reaches_t
   }));
   EXPECT_TRUE(edge::agent::is_ready(fetch(real_pods, "web")));
   EXPECT_FALSE(edge::agent::is_ready(fetch(real_pods, "doomed")));
-  EXPECT_EQ(fetch(api(kubelet(), "Pod", ns()), "doomed").get("metadata")["uid"], namesake);
+  EXPECT_TRUE(eventually([&] { return fetch(pods, "doomed").get("metadata")["uid"] == namesake; }));
   EXPECT_EQ(fetch(real_pods, "job"), Json());
   EXPECT_EQ(fetch(api(client(), "Node"), node).get("status")["capacity"]["pods"], "9");
   EXPECT_EQ(fetch(api(client(), "Event", ns()), "web.1").get("count"), 3);

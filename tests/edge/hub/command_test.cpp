@@ -101,7 +101,8 @@ TEST_F(HubCommand, killed_in_mid_delivery_it_leaves_whole_pods_and_sends_nothing
   EXPECT_EQ(count("configmaps"), count("pods"));
 
   hub.restart();
-  ASSERT_TRUE(eventually([&] { return hub.metric("keelson_edge_nodes_in_step") == 1; }));
+  ASSERT_TRUE(eventually(
+      [&] { return hub.metric("keelson_edge_nodes_in_step") == 1 && agent.status().last_sync; }));
   const edge::agent::AgentStatus whole = agent.status();
   EXPECT_EQ(whole.pods, pods);
   EXPECT_EQ(whole.objects_received, whole.objects);

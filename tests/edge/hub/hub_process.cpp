@@ -24,6 +24,15 @@ const std::string& hub_kubeconfig() {
   static const std::string path = [] {
     const Output applied = kubectl({"apply", "-f", "deploy/edge-hub-role.yaml"});
     if (!applied.status.ok()) throw std::runtime_error(applied.err);
+    // A hub that is refused gives up, and the server learns of new roles by a watch.
+    const auto may = [](const char* verb, const char* resource) {
+      return kubectl({"auth", "can-i", verb, resource, "--namespace=keelson-edge",
+                      std::string("--as=") + hub_user})
+          .status.ok();
+    };
+    if (!eventually([&] { return may("list", "csinodes") && may("update", "leases"); })) {
+      throw std::runtime_error("the hub's roles don't come into force");
+    }
     return must(cluster().add_user(hub_user));
   }();
   return path;
@@ -52,11 +61,10 @@ void HubProcess::restart() {
   command.arguments.insert(command.arguments.end(), flags_.begin(), flags_.end());
   log_path_ = cluster().directory() + "/hub-" + random_suffix() + ".log";
   process_ = must(Process::start(command, log_path_));
-  const auto port = [&] { return word_after(word_after(log(), "serving nodes") + "\n", "port="); };
-  if (!eventually([&] { return !port().empty() || !process_->running(); }) || port().empty()) {
+  const auto serves = [&] { return log().find("serving nodes") != std::string::npos; };
+  if (!eventually([&] { return serves() || !process_->running(); }) || !serves()) {
     throw std::runtime_error("the hub didn't start:\n" + log());
   }
-  port_ = port();
   metrics_url_ = word_after(log(), " url=");
 }
 

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include <keelson/core/process.h>
+
+#include "support/reserved_port.h"
 
 namespace keelson::test {
 
@@ -24,7 +27,7 @@ class HubProcess {
   explicit HubProcess(std::vector<std::string> flags = {});
 
   /// `127.0.0.1:PORT`, the same after a restart.
-  [[nodiscard]] std::string address() const { return "127.0.0.1:" + port_; }
+  [[nodiscard]] std::string address() const { return port_->address(); }
   [[nodiscard]] Process& process() { return process_.value(); }
   /// Of its latest run.
   [[nodiscard]] std::string log() const;
@@ -36,7 +39,7 @@ class HubProcess {
 
  private:
   std::vector<std::string> flags_;
-  std::string port_ = "0";
+  std::unique_ptr<ReservedPort> port_ = std::make_unique<ReservedPort>();
   std::string metrics_url_;
   std::string log_path_;
   std::optional<Process> process_;

@@ -15,6 +15,7 @@
 #include "support/eventually.h"
 #include "support/fault_proxy.h"
 #include "support/must.h"
+#include "support/reserved_port.h"
 
 namespace keelson::edge::connection_test {
 namespace {
@@ -151,8 +152,9 @@ TEST(Congestion, begins_sooner_when_much_waits_for_all_peers_but_spares_one_that
 }
 
 TEST_F(Link, a_node_passes_over_a_dead_hub_and_comes_back_after_a_restart) {
-  listen();
-  const std::uint16_t port = listener->port();
+  const test::ReservedPort reserved;
+  const std::uint16_t port = reserved.number();
+  listen({.address = {.port = port}});
   const test::TcpServer hangs_up([](const test::Tcp&, int) {});
   dial({{"127.0.0.1", hangs_up.port()}, {"localhost", port}});
   ASSERT_TRUE(eventually([&] { return agent.opened() == 1; }));

@@ -9,7 +9,7 @@
 #include "edge/link/hubs.h"
 #include "identity/record.h"
 #include "identity/token.h"
-#include "link/sockets.h"
+#include "support/reserved_port.h"
 
 namespace keelson::edge::enrolment_test {
 namespace {
@@ -182,7 +182,8 @@ TEST_F(Enrolment, a_nodes_new_connection_ends_its_old_one_first) {
 
 TEST_F(Enrolment, nodes_join_and_fail_over_through_a_tcp_load_balancer) {
   auto doomed = std::make_unique<BareHub>(ns, clock);
-  const std::string front = local_end(must(listen_on({"127.0.0.1", 0}))).text();
+  const test::ReservedPort port;
+  const std::string front = port.address();
   const std::string settings = folder + ".cfg";
   must(write_file(settings,
                   "global\n maxconn 100\ndefaults\n mode tcp\n timeout connect 5s\n"

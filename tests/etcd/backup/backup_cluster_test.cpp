@@ -146,7 +146,8 @@ ETCD_SCENARIO(Backups, a_job_logs_in_and_its_copy_of_the_password_goes_with_it) 
            "password: pass-word}}"));
   stage.create("a", 1, "spec: {secure: {tls: null, auth: {credentialSecret: {name: login}}}}");
   for (Words words : {Words{"user", "add", "root:pass-word"}, Words{"auth", "enable"}}) {
-    words.push_back("--endpoints=" + stage.endpoint("a", 0));
+    words.insert(words.end(), {"--endpoints=" + stage.endpoint("a", 0), "--dial-timeout=30s",
+                               "--command-timeout=30s"});
     const Output output = must(
         run_process({.program = etcd_fixture::etcd_program("etcdctl", etcd_fixture::new_version),
                      .arguments = words,

@@ -76,8 +76,8 @@ ETCD_SCENARIO(Restores, a_corrupt_backup_stops_nothing_and_a_good_one_is_restore
   EXPECT_THAT(restored["message"].dump(), HasSubstr("can't raise the revision"));
   stage.await_running("a", 3);
   for (int ordinal = 0; ordinal < 3; ++ordinal) EXPECT_EQ(keys_in(stage, "a", ordinal), "k-before");
-  EXPECT_TRUE(restore_order(stage, "a").is_null());
-  EXPECT_THAT(stage.list("jobs"), testing::IsEmpty());
+  stage.await("the order and the Jobs to go",
+              [&] { return restore_order(stage, "a").is_null() && stage.list("jobs").empty(); });
 }
 
 ETCD_SCENARIO(Restores, a_new_cluster_starts_from_the_bucket_alone) {

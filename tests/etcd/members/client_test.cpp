@@ -1,5 +1,6 @@
 #include <csignal>
 #include <filesystem>
+#include <list>
 
 #include <gmock/gmock.h>
 
@@ -9,7 +10,7 @@
 
 #include "etcd/fixture/stage.h"
 #include "support/eventually.h"
-#include "support/tcp_server.h"
+#include "support/reserved_port.h"
 
 namespace keelson::test::etcd_fixture {
 namespace {
@@ -24,7 +25,8 @@ std::optional<rpc::Refusal> refusal(const Result<T>& result) {
 }
 
 std::string unused_url(const std::string& scheme = "http") {
-  return TcpServer([](const Tcp& /*tcp*/, int /*number*/) {}).url(scheme);
+  static std::list<ReservedPort> ports;
+  return scheme + "://" + ports.emplace_back().address();
 }
 
 /// Real etcd, as processes on loopback.
@@ -73,7 +75,9 @@ class EtcdClient : public testing::Test {
 };
 
 TEST_F(EtcdClient, takes_a_member_from_learner_to_leader_and_names_each_refusal) {
-  const Server a = found();
+  // So that the leader changes only when it is told to, even on a busy machine.
+  const std::string no_elections = "--election-timeout=4000";
+  const Server a = found({no_elections});
   const std::string peer = unused_url();
   const rpc::Member added = must(client.add_learner(a.url, peer));
   EXPECT_TRUE(added.learner);
@@ -83,9 +87,9 @@ TEST_F(EtcdClient, takes_a_member_from_learner_to_leader_and_names_each_refusal)
   must(client.put(a.url, "k", "v"));
   EXPECT_EQ(refusal(client.promote(a.url, added.id)), rpc::Refusal::learner_behind);
 
-  const Server b = launch(
-      "b", peer,
-      {"--initial-cluster-state=existing", "--initial-cluster=a=" + first_peer + ",b=" + peer});
+  const Server b = launch("b", peer,
+                          {no_elections, "--initial-cluster-state=existing",
+                           "--initial-cluster=a=" + first_peer + ",b=" + peer});
   ASSERT_TRUE(eventually([&] { return client.status(b.url).value_or(rpc::Status()).learner; }));
   ASSERT_TRUE(eventually([&] { return client.promote(a.url, added.id).has_value(); }));
   EXPECT_EQ(refusal(client.promote(a.url, added.id)), rpc::Refusal::already_promoted);

@@ -150,7 +150,8 @@ ETCD_SCENARIO(Credentials, let_the_operator_and_etcdctl_in_once_authentication_i
 spec:
   secure: {auth: {credentialSecret: {name: login}}}
   template: {extraArgs: [bcrypt-cost=4]})");
-  etcdctl_by_env(stage, {"user", "add", "root", "--new-user-password=" + password});
+  etcdctl_by_env(
+      stage, {"user", "add", "root", "--new-user-password=" + password, "--command-timeout=30s"});
   etcdctl_by_env(stage, {"auth", "enable"});
   etcd::rpc::Access anonymous = stage.etcd("a").access();
   anonymous.user.clear();

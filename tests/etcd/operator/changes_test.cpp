@@ -15,7 +15,8 @@
 namespace keelson::test::etcd_fixture {
 namespace {
 
-using testing::HasSubstr;
+// For scenarios that must know who leads: on a busy machine, a second of silence does happen.
+const std::string steady_leader = "template: {extraArgs: [election-timeout=5000]}";
 
 ETCD_SCENARIO(Changes, no_write_is_lost_from_1_to_3_to_5_to_3_to_1_to_3) {
   stage.create("a", 1);
@@ -25,18 +26,19 @@ ETCD_SCENARIO(Changes, no_write_is_lost_from_1_to_3_to_5_to_3_to_1_to_3) {
     stage.patch("a", "spec: {size: " + std::to_string(size) + "}");
     stage.await_running("a", size);
     writer.await_progress();
-    const Json budget = stage.get("poddisruptionbudgets", "a-etcd");
-    EXPECT_EQ(budget["spec"]["minAvailable"], size - 1);
+    stage.await("the budget to follow", [&] {
+      return stage.get("poddisruptionbudgets", "a-etcd").get("spec")["minAvailable"] == size - 1;
+    });
     if (first_claim.is_null()) first_claim = uid_of(claim_of(stage, 1));
   }
   writer.finish();
   EXPECT_NE(uid_of(claim_of(stage, 1)), first_claim);
   EXPECT_EQ(stage.list("persistentvolumeclaims").size(), 3U);
-  EXPECT_THAT(stage.events(), HasSubstr("Added a-etcd-4 as a learner"));
+  await_event(stage, "Added a-etcd-4 as a learner");
 }
 
 ETCD_SCENARIO(Changes, an_upgrade_takes_the_leader_last_and_a_bad_spec_changes_nothing) {
-  stage.create("a", 3, "spec: {version: 3.4.16}");
+  stage.create("a", 3, "spec: {version: 3.4.16, " + steady_leader + "}");
   Writer writer(stage, "a");
   writer.await_progress();
   const std::string leader = "a-etcd-" + std::to_string(stage.leader("a"));
@@ -49,7 +51,7 @@ ETCD_SCENARIO(Changes, an_upgrade_takes_the_leader_last_and_a_bad_spec_changes_n
 
   const Json status = stage.status("a");
   for (const Json& member : status["members"].items()) EXPECT_EQ(member["version"], "3.4.23");
-  EXPECT_THAT(stage.events(), HasSubstr("Moved the leadership from " + leader));
+  await_event(stage, "Moved the leadership from " + leader);
 
   const Json pods = pod_uids(stage);
   const std::vector<Json> secrets = stage.list("secrets");
@@ -64,7 +66,7 @@ ETCD_SCENARIO(Changes, an_upgrade_takes_the_leader_last_and_a_bad_spec_changes_n
             "refuses a Pod"}}) {
     stage.patch("a", change);
     await_condition(stage, "SpecAccepted", why);
-    EXPECT_EQ(stage.status("a")["phase"], "Running");
+    stage.await_running("a", 3);
   }
   EXPECT_EQ(pod_uids(stage), pods);
   EXPECT_TRUE(stage.list("secrets") == secrets) << "a refused spec changed a Secret";
@@ -88,7 +90,7 @@ Words steps_in(const std::string& log) {
 }
 
 ETCD_SCENARIO(Changes, an_operator_that_is_killed_after_each_step_finishes_the_change) {
-  stage.create("a", 1);
+  stage.create("a", 1, "spec: {" + steady_leader + "}");
   Writer writer(stage, "a");
   stage.kill_operator();
   const std::string log = cluster().directory() + "/mortal-" + stage.ns() + ".log";
@@ -147,7 +149,7 @@ ETCD_SCENARIO(Changes, tls_is_turned_on_in_a_running_cluster) {
   for (const auto& member : must(stage.etcd("a").members(stage.endpoint("a", 0)))) {
     EXPECT_THAT(member.peer_urls, testing::ElementsAre(testing::StartsWith("https://")));
   }
-  EXPECT_THAT(stage.events(), HasSubstr("There are only two voters, so writes pause"));
+  await_event(stage, "There are only two voters, so writes pause");
 }
 
 ETCD_SCENARIO(Changes, a_listed_learner_is_promoted_once_unlisted_but_not_while_paused) {

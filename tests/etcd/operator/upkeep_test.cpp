@@ -69,6 +69,8 @@ apiVersion: keelson.dev/v1alpha1
 kind: EtcdBackup
 metadata: {name: full}
 spec: {cluster: a, storage: {volume: {claimName: backups}}})"));
+  stage.await("the pod to be ready",
+              [&] { return condition_is_true(stage.pod("a", 0).get("status"), "Ready"); });
   // Longer than a failing probe would take to show.
   EXPECT_TRUE(
       consistently([&] { return condition_is_true(stage.pod("a", 0).get("status"), "Ready"); },
@@ -76,7 +78,7 @@ spec: {cluster: a, storage: {volume: {claimName: backups}}})"));
   const auto backup = [&] { return stage.get("etcdbackups", "full").get("status"); };
   stage.await("the backup", [&] { return backup()["phase"] == "Succeeded"; });
   EXPECT_EQ(backup()["clusterEpoch"], 1);
-  EXPECT_EQ(condition_of(stage, "Available")["reason"], "NoSpace");
+  await_condition(stage, "Available", "NoSpace");
 
   stage.patch("a", "spec: {template: {extraArgs: [quota-backend-bytes=40000000]}}");
   stage.await_running("a", 2);

@@ -17,7 +17,10 @@ class BackendCommands : public Everywhere {
  protected:
   // Simulated nodes run no containers, so this is for the other two.
   void expect_it_serves(const std::string& backend) const {
-    EXPECT_THAT(keelson({"logs", "deploy/hello", backend}), HasSubstr("Good morning\n"));
+    EXPECT_TRUE(eventually([&] {
+      return testing::Value(keelson({"logs", "deploy/hello", backend}),
+                            HasSubstr("Good morning\n"));
+    }));
     EXPECT_THAT(keelson({"events", "--for=deploy/hello", backend}), HasSubstr("Started"));
     const Json pod = must(Json::parse(keelson(
         {"get", "pods", "--field-selector=status.phase=Running", "-ojson", backend})))["items"][0];

@@ -30,9 +30,12 @@ TEST_F(ComposePods, arguments_expand_as_on_kubernetes_and_logs_follow_with_and_w
       eventually([&] { return must(docker().pods().get("plain")).status.phase == "Failed"; }));
   EXPECT_EQ(must(docker().pods().get("plain")).status.containers.at(0).terminated->exit_code, 3);
   std::string told;
-  for (const Event& event : must(docker().events({project, "plain"})))
-    told += event.type + "/" + event.reason + " ";
-  EXPECT_EQ(told, "Normal/Created Normal/Started Warning/Exited ");
+  EXPECT_TRUE(eventually([&] {
+    told.clear();
+    for (const Event& event : must(docker().events({project, "plain"})))
+      told += event.type + "/" + event.reason + " ";
+    return told == "Normal/Created Normal/Started Warning/Exited ";
+  })) << told;
 }
 
 TEST_F(ComposePods, containers_start_in_turn_and_share_volumes_and_a_network) {
@@ -121,7 +124,8 @@ TEST_F(ComposePods, a_container_is_restarted_only_once_it_has_started_and_then_f
   const auto status = [&] { return must(docker().pods().get("app")).status.containers.at(0); };
   const auto await_checks = [&] {
     const auto ticks = [&] {
-      return std::stoi(shell("app-1", "cat /dev/shm/.keelson-probes || echo 0"));
+      // The file is empty for a moment each time that it is written.
+      return std::stoi(shell("app-1", "until grep . /dev/shm/.keelson-probes; do sleep 0.1; done"));
     };
     const int wanted = ticks() + 4;
     return eventually([&] { return status().restart_count > 0 || ticks() >= wanted; });

@@ -41,10 +41,9 @@ TEST_F(Conformance, selectors_and_pages_mean_the_same) {
         {.label_selector = "tier", .limit = 3, .continue_token = first.continue_token}));
     EXPECT_THAT(names_in(second), ElementsAre("d"));
     EXPECT_EQ(second.continue_token, "");
-    EXPECT_EQ(
-        must(configs.list({.label_selector = "tier", .resource_version = first.resource_version}))
-            .items.size(),
-        3);
+    // A version means "no older than", so a cache may answer that has yet to see the removal.
+    const Options later{.label_selector = "tier", .resource_version = first.resource_version};
+    EXPECT_TRUE(eventually([&] { return must(configs.list(later)).items.size() == 3; }));
   });
 }
 
@@ -230,7 +229,11 @@ TEST_F(Conformance, a_log_has_a_tail_and_can_be_followed_through_a_grace_period)
     EXPECT_EQ(site.log_of("talker", {.tail_lines = 2}), "4\n5\n");
     EXPECT_EQ(site.log_of("talker", {.since = 2h}), "1\n2\n3\n4\n5\n");
     const EachPiece ignore = [](std::string_view) { return Result<>(); };
-    EXPECT_TRUE(site.scheduler.logs({"", "talker"}, {.follow = true}, ignore, {.timeout = 500ms}));
+    // The timeout is an error only if it comes before the pod has been looked up.
+    EXPECT_TRUE(eventually([&] {
+      return site.scheduler.logs({"", "talker"}, {.follow = true}, ignore, {.timeout = 500ms})
+          .has_value();
+    }));
 
     // The log ends, so the pod was killed after our grace period and not after its own.
     std::string text;

@@ -77,21 +77,25 @@ TEST_F(OnNomad, its_own_tools_see_what_keelson_made_and_a_purge_is_told_once) {
   auto jobs = must(scheduler().deployments().watch());
   auto pods = must(scheduler().pods().watch());
   nomad({"job", "stop", "-purge", "-detach", "shop"});
+  const auto deletions_until = [](auto& watch, std::string_view mark) {
+    std::vector<std::string> deletions;
+    for (std::string event; event.find(mark) == std::string::npos && event != "nothing";) {
+      if ((event = next_of(watch)).starts_with("DELETED")) deletions.push_back(event);
+    }
+    return deletions;
+  };
+  EXPECT_THAT(deletions_until(jobs, "DELETED"), ElementsAre("DELETED shop"));
+  const std::vector<std::string> first = deletions_until(pods, "DELETED");
+  ASSERT_THAT(first, ElementsAre(HasSubstr("DELETED shop")));
+  EXPECT_THAT(deletions_until(pods, "DELETED"),
+              ElementsAre(testing::AllOf(HasSubstr("DELETED shop"), testing::Ne(first[0]))));
+
   // Its successor shows that nothing more is to come of it.
   ASSERT_TRUE(eventually(
       [&] { return test::backends().docker({"ps", "--filter=name=web-", "--quiet"}).empty(); }));
   must(scheduler().deployments().create(workload_running("successor")));
-  const auto until_successor = [](auto& watch) {
-    std::map<std::string, int> deletions;
-    for (std::string event;
-         (event = next_of(watch)).find("successor") == std::string::npos && event != "nothing";) {
-      if (event.starts_with("DELETED")) ++deletions[event];
-    }
-    return deletions;
-  };
-  const auto once = testing::Pair(HasSubstr("DELETED shop"), 1);
-  EXPECT_THAT(until_successor(jobs), ElementsAre(once));
-  EXPECT_THAT(until_successor(pods), ElementsAre(once, once));
+  EXPECT_THAT(deletions_until(jobs, "successor"), testing::IsEmpty());
+  EXPECT_THAT(deletions_until(pods, "successor"), testing::IsEmpty());
 }
 
 TEST_F(OnNomad, a_job_with_several_groups_is_read_and_keeps_what_the_model_lacks) {

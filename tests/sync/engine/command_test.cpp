@@ -121,7 +121,9 @@ TEST_F(SyncCommand, a_custom_kind_is_mirrored_from_its_installation_to_its_remov
   const Words words{"--resources=widgets,cm", "--discovery-interval=200ms"};
   Process mirror = start(words);
   ASSERT_TRUE(comes_to_watch());
-  EXPECT_THAT(run({"status"}).out, HasSubstr("no resource called \"widgets\""));
+  EXPECT_TRUE(eventually([&] {
+    return testing::Value(run({"status"}).out, HasSubstr("no resource called \"widgets\""));
+  }));
   install();
   EXPECT_THAT(cluster_status().value().kinds.back().kind.details, HasSubstr("Size"));
   kubectl({"delete", "crd", kind});
@@ -177,8 +179,8 @@ TEST_F(SyncCommand, a_recheck_on_demand_repairs_rows_that_were_tampered_with) {
   EXPECT_THAT(run({"recheck", "a", "nothing"}).err, HasSubstr("has no kind"));
   ASSERT_TRUE(run({"recheck", "a", "cm"}).status.ok());
   ASSERT_TRUE(comes_to_equal());
-  EXPECT_THAT(scrape(),
-              HasSubstr(R"(keelson_sync_repairs_total{cluster="a",kind="configmaps"} 3)"));
+  const auto counted = HasSubstr(R"(keelson_sync_repairs_total{cluster="a",kind="configmaps"} 3)");
+  EXPECT_TRUE(eventually([&] { return testing::Value(scrape(), counted); })) << scrape();
 }
 
 TEST_F(SyncCommand, a_database_that_is_down_at_the_start_is_awaited_except_by_once) {

@@ -139,7 +139,7 @@ TEST_F(Mirroring, a_list_is_written_by_as_many_writers_as_asked_and_its_position
   std::atomic<int> most = 0;
   store.before_apply = [&](const Batch& batch) -> Result<> {
     const int now = ++inside;
-    if (now > most) most = now;
+    for (int seen = most; now > seen && !most.compare_exchange_weak(seen, now);) continue;
     EXPECT_TRUE(eventually([&] { return most >= 3; }));
     if (batch.position) {
       EXPECT_EQ(store.versions().size() + batch.changes.size(), 6500);

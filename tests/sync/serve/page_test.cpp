@@ -49,7 +49,10 @@ TEST_F(WebPage, leads_from_a_search_to_the_diff_behind_a_change) {
   EXPECT_TRUE(browser.shows("#moment", "^Deleted"));
   browser.press("ArrowLeft");
   EXPECT_TRUE(browser.shows("#moment", "^As it was"));
+  // Emptied, so that the old page can't pass for the new one.
+  browser.evaluate("document.querySelectorAll('#code pre, .name').forEach((old) => old.remove())");
   browser.call("Page.reload");
+  ASSERT_TRUE(browser.shows(".name", R"(^web-a\|web-b$)"));
   EXPECT_TRUE(browser.shows("#code pre", "name: web-b"));
   browser.press("Escape");
   EXPECT_EQ(browser.evaluate("document.getElementById('detail').hidden"), true);

@@ -122,7 +122,8 @@ class ServedLikeAnApiServer : public ClusterTest {
 
 TEST_F(ServedLikeAnApiServer, tables_objects_descriptions_and_watches_are_the_same) {
   kubectl({"apply", "-f-"}, gadget_definition);
-  kubectl({"wait", "--for=condition=Established", "crd/gadgets.example.com"});
+  // Discovery follows the condition Established, and not at once.
+  ASSERT_TRUE(eventually([] { return test::kubectl({"get", "gadgets"}).status.ok(); }));
   kubectl({"create", "-f-"}, one_of_each);
   const std::string url = "sqlite:" + folder + "/mirror.db";
   const Process mirror =
