@@ -134,7 +134,7 @@ install_programs() {
   for client in micromamba mamba conda "${MAMBA_EXE:-}" "${CONDA_EXE:-}"; do
     have "$client" || continue
     say "Installing $2 from conda-forge into $folder"
-    mkdir -p "${folder%/*}"
+    mkdir -p "${folder%/*}" || die "set XDG_CACHE_HOME to a folder that you can write to."
     rm -rf "$folder"
     "$client" create --yes --quiet --prefix "$folder" --override-channels \
       --channel conda-forge "${packages[@]}" >&2 ||
