@@ -66,14 +66,16 @@ TEST_F(Parts, a_group_that_moves_back_and_forth_in_mid_rollout_keeps_its_floor_a
     jam_slices(true);
     const int updated = count("index:2");
     if (updated == 0) roll("index:2");
-    ASSERT_TRUE(eventually([&] { return !closed().empty() || count("index:2") == 8; }));
+    // The jam may instead catch pods on their way back into the slice.
+    ASSERT_TRUE(eventually(
+        [&] { return !closed().empty() || listed() != pod_names() || count("index:2") == 8; }));
     move_to(shard_groups(), "g", team);
     jam_slices(false);
     ASSERT_TRUE(eventually([&] { return count("index:2") >= std::min(updated + 1, 8); }));
   }
   ASSERT_TRUE(completes_on("index:2"));
   EXPECT_EQ(restarts(), restarted(before, 1));
-  EXPECT_EQ(witness.verdict().still_routed, Names());
+  EXPECT_TRUE(witness.sees_clean_stops(8));
   EXPECT_EQ(observer->report().violations, std::vector<std::string>());
   observer.reset();
 
