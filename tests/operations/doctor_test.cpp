@@ -93,6 +93,9 @@ TEST_F(Doctor, tells_what_is_missing_until_all_is_installed_and_running) {
 
 TEST_F(Doctor, tells_older_newer_and_foreign_definitions_apart) {
   install_kinds();
+  // Discovery shows a kind a little after it is served.
+  ASSERT_TRUE(
+      test::eventually([] { return troubles({}).find("definitions") == std::string::npos; }));
   const auto fields = [](Json& definition) -> Json& {
     return definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
                      ["properties"];
@@ -139,6 +142,13 @@ TEST_F(Doctor, passes_each_shipped_role_and_names_what_an_account_lacks) {
     return lacks("rollout", ns() + "/local", {"-n", ns()}).find("may not list/watch nodes =>") !=
            std::string::npos;
   }));
+}
+
+TEST_F(Doctor, names_a_namespace_that_does_not_exist) {
+  EXPECT_THAT(troubles({"--namespaces", "absent,zilch," + ns()}),
+              AllOf(HasSubstr("failed namespaces: there is no namespace absent for the lease"),
+                    HasSubstr("warning namespaces: there is no namespace zilch"),
+                    testing::Not(HasSubstr("no namespace " + ns()))));
 }
 
 TEST_F(Doctor, checks_what_it_can_for_a_user_without_rights) {

@@ -58,6 +58,13 @@ status: {conditions: [{type: NamesAccepted, status: "False", message: sg is take
   EXPECT_EQ(found[0].message, "rollout: not served: groups (sg is taken)");
 }
 
+TEST(Judgement, the_leases_of_any_release_are_found_but_not_the_hubs) {
+  EXPECT_TRUE(is_controllers_lease("keelson"));
+  EXPECT_TRUE(is_controllers_lease("prod-keelson-rollout"));
+  EXPECT_FALSE(is_controllers_lease("keelson-edge-hub"));
+  EXPECT_FALSE(is_controllers_lease("kube-scheduler"));
+}
+
 TEST(Judgement, a_lease_without_a_leader_fails_unless_another_has_one) {
   const Json lease = yaml(
       "spec: {holderIdentity: a, leaseDurationSeconds: 15, renewTime: '2030-01-02T12:00:00Z'}");
@@ -86,8 +93,7 @@ metadata:
 }
 
 TEST(Judgement, a_part_needs_its_namespaces_its_lease_and_what_has_no_namespace) {
-  const auto roles = test::must(parse_manifest(all_components().at(0).roles));
-  const std::vector<Need> needs = needs_of(roles, {"a", "b"}, {"home", "mine"});
+  const auto needs = test::must(needs_of(all_components().front(), {"a", "b"}, {"home", "mine"}));
   EXPECT_THAT(needs, Contains(Need{"patch", "", "pods/status", "b"}));
   EXPECT_THAT(needs, Not(Contains(Need{"list", "", "pods"})));
   EXPECT_THAT(needs, Contains(Need{"list", "", "nodes"}));
@@ -95,10 +101,17 @@ TEST(Judgement, a_part_needs_its_namespaces_its_lease_and_what_has_no_namespace)
   EXPECT_THAT(needs, Contains(Need{"create", "coordination.k8s.io", "leases", "home"}));
 }
 
+TEST(Judgement, a_hub_of_some_namespaces_also_needs_the_services_of_default) {
+  const auto needs = test::must(needs_of(all_components().back(), {"a"}, {}));
+  EXPECT_THAT(needs, Contains(Need{"watch", "", "services", "default"}));
+  EXPECT_THAT(needs, Not(Contains(Need{"watch", "", "secrets", "default"})));
+}
+
 TEST(Judgement, only_the_mirror_can_do_without_secrets) {
   const std::vector<Need> denied{{"list", "", "secrets"}};
-  EXPECT_THAT(judge_permissions({"sync"}, "u", denied).message, HasSubstr("--exclude secrets"));
-  EXPECT_EQ(judge_permissions({"hub"}, "u", denied).verdict, Verdict::failed);
+  EXPECT_THAT(judge_permissions({"sync"}, "u", true, denied).message,
+              HasSubstr("--exclude secrets"));
+  EXPECT_EQ(judge_permissions({"hub"}, "u", true, denied).verdict, Verdict::failed);
 }
 
 }  // namespace

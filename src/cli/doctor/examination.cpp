@@ -1,6 +1,7 @@
 #include "examination.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -54,6 +55,9 @@ class Examination {
     KEELSON_TRY(check_server());
     KEELSON_TRY(check_identity());
     const std::vector<Component> components = KEELSON_TRY(check_definitions());
+    const bool controllers = std::ranges::any_of(
+        components, [](const Component& each) { return !each.definitions.empty(); });
+    KEELSON_TRY(unless_forbidden("namespaces", check_namespaces(controllers)));
     for (const Component& component : components) {
       KEELSON_TRY(unless_forbidden("permissions", check_permissions(component)));
     }
@@ -100,6 +104,21 @@ class Examination {
     const Json review = KEELSON_TRY(KEELSON_TRY(answer).json());
     caller_ = review["status"]["userInfo"]["username"].string_or();
     report_({Verdict::ok, "credentials", "the server knows you as " + caller_});
+    return {};
+  }
+
+  // The server lists nothing in a namespace that is misspelt, and doesn't complain.
+  Result<> check_namespaces(bool with_lease) const {
+    const Resource& resource = *find_builtin_resource("v1", "Namespace");
+    std::set<std::string> names(brief_.part.namespaces.begin(), brief_.part.namespaces.end());
+    if (with_lease && brief_.lease_is_known) names.insert(brief_.part.lease.ns);
+    for (const std::string& name : names) {
+      if (!KEELSON_TRY(read(resource, {"", name})).is_null()) continue;
+      const bool of_lease = with_lease && name == brief_.part.lease.ns;
+      report_({of_lease ? Verdict::failed : Verdict::warning, "namespaces",
+               fmt::format("there is no namespace {}{}", name, of_lease ? " for the lease" : ""),
+               fmt::format("check its spelling, or run `keelson create namespace {}`", name)});
+    }
     return {};
   }
 
@@ -161,8 +180,8 @@ class Examination {
     const Resource reviews{"authorization.k8s.io", "v1",
                            own ? "SelfSubjectAccessReview" : "SubjectAccessReview",
                            own ? "selfsubjectaccessreviews" : "subjectaccessreviews", false};
-    const std::vector<Need> needs = needs_of(KEELSON_TRY(parse_manifest(component.roles)),
-                                             brief_.part.namespaces, brief_.part.lease);
+    const std::vector<Need> needs =
+        KEELSON_TRY(needs_of(component, brief_.part.namespaces, brief_.part.lease));
     std::vector<Write> questions;
     questions.reserve(needs.size());
     for (const Need& need : needs) {
@@ -180,7 +199,7 @@ class Examination {
       const Json review = KEELSON_TRY(KEELSON_TRY(answers[index]).json());
       if (!review["status"]["allowed"].bool_or()) denied.push_back(needs[index]);
     }
-    report_(judge_permissions(component, own ? caller_ : brief_.user, std::move(denied)));
+    report_(judge_permissions(component, own ? caller_ : brief_.user, own, std::move(denied)));
     return {};
   }
 
@@ -188,7 +207,7 @@ class Examination {
     std::vector<SeenLease> found;
     if (!brief_.lease_is_known) {
       const auto each = [&](const Object& lease) -> Result<> {
-        if (lease.name().starts_with("keelson") && !lease.name().starts_with("keelson-edge")) {
+        if (is_controllers_lease(lease.name())) {
           found.push_back({KEELSON_TRY(lease.json())});
         }
         return {};
@@ -247,7 +266,7 @@ class Examination {
       for (const std::string& ns : namespaces) KEELSON_TRY(client_.list_each(kind, ns, {}, each));
     }
     if (unattended.empty()) {
-      report_({Verdict::ok, "objects", fmt::format("none of {} waits for a controller", count)});
+      report_({Verdict::ok, "objects", fmt::format("{} found, and none is unanswered", count)});
     } else {
       report_({Verdict::warning, "objects", "no controller has answered " + some_of(unattended, 8),
                "start `keelson run`; if it is split, see that a part covers their namespace and "

@@ -79,8 +79,9 @@ bool is_held(const Json& lease) { return !lease["spec"]["holderIdentity"].string
 Comparison compare_definition(const Json& ours, const Json& live) {
   if (live.is_null()) return {Fit::missing};
   if (live["metadata"]["labels"]["app.kubernetes.io/part-of"] != "keelson") return {Fit::foreign};
-  if (live["metadata"].contains("deletionTimestamp"))
+  if (live["metadata"].contains("deletionTimestamp")) {
     return {Fit::not_established, "being deleted"};
+  }
   if (!condition_is_true(live["status"], "Established")) {
     return {Fit::not_established,
             std::string(find_condition(live["status"], "NamesAccepted")["message"].string_or())};
@@ -110,6 +111,10 @@ Findings judge_definitions(std::string_view component, const std::vector<Compare
     findings.push_back(judge_fit(component, fit, some_of(names, kinds.size())));
   }
   return findings;
+}
+
+bool is_controllers_lease(std::string_view name) {
+  return name.find("keelson") != std::string_view::npos && !name.starts_with("keelson-edge");
 }
 
 bool is_overdue(const Json& lease, Time now) {
@@ -155,8 +160,9 @@ bool is_unattended(const Json& object, Time now) {
   // A deletion raises the generation, and takes as long as the draining does.
   if (metadata.contains("deletionTimestamp")) return false;
   const std::int64_t generation = metadata["generation"].int_or();
-  if (!status.empty() && status["observedGeneration"].int_or(generation) >= generation)
+  if (!status.empty() && status["observedGeneration"].int_or(generation) >= generation) {
     return false;
+  }
   Time written = time_of(metadata["creationTimestamp"]);
   for (const Json& entry : metadata["managedFields"].items()) {
     if (entry["fieldsV1"].contains("f:spec")) written = std::max(written, time_of(entry["time"]));

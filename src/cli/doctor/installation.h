@@ -36,6 +36,8 @@ struct SeenLease {
   bool renewed = false;  ///< While we watched, which is proof whatever the leader's clock says.
 };
 
+/// By its name, which a Helm release's may come before.
+[[nodiscard]] bool is_controllers_lease(std::string_view name);
 /// Whether it has a holder that has not renewed it in time.
 [[nodiscard]] bool is_overdue(const Json& lease, Time now);
 /// A lease without a leader fails unless another has one: it may be that of a part that is gone.

@@ -7,6 +7,7 @@
 
 #include <keelson/api/resource.h>
 #include <keelson/core/text.h>
+#include <keelson/core/yaml.h>
 #include <keelson/etcd/install.h>
 #include <keelson/rollout/controller.h>
 
@@ -67,8 +68,9 @@ std::vector<Component> all_components() {
           {"hub", "deploy/edge-hub-role.yaml", edge_hub_role_yaml}};
 }
 
-std::vector<Need> needs_of(const std::vector<Json>& roles,
-                           const std::vector<std::string>& namespaces, const Key& lease) {
+Result<std::vector<Need>> needs_of(const Component& component,
+                                   const std::vector<std::string>& namespaces, const Key& lease) {
+  const std::vector<Json> roles = KEELSON_TRY(parse_manifest(component.roles));
   std::vector<Need> needs;
   for (const Json& role : roles) {
     for (const Json& rule : role["rules"].items()) {
@@ -85,6 +87,14 @@ std::vector<Need> needs_of(const std::vector<Json>& roles,
         }
         for (std::string& ns : places) needs.emplace_back(need).ns = std::move(ns);
       }
+    }
+  }
+  // Every node needs the API server's own Service.
+  if (component.name == "hub" && !namespaces.empty() &&
+      std::ranges::count(namespaces, "default") == 0) {
+    for (const char* verb : {"list", "watch"}) {
+      needs.push_back({verb, "", "services", "default"});
+      needs.push_back({verb, "discovery.k8s.io", "endpointslices", "default"});
     }
   }
   return needs;
@@ -117,7 +127,7 @@ std::string full_user_name(const std::string& given) {
   return fmt::format("{}{}:{}", account_prefix, parts[0], parts[1]);
 }
 
-Finding judge_permissions(const Component& component, std::string_view user,
+Finding judge_permissions(const Component& component, std::string_view user, bool is_caller,
                           std::vector<Need> denied) {
   const auto is_about = [](std::string_view resource) {
     return [resource](const Need& need) { return need.resource == resource; };
@@ -131,8 +141,10 @@ Finding judge_permissions(const Component& component, std::string_view user,
   std::string fix = fmt::format("bind the rules of {} to it", component.role_file);
   if (std::ranges::all_of(denied, is_about("leases"))) {
     fix += ", or name the lease that it uses with --lease";
-  } else {
+  } else if (is_caller) {
     fix += ". To check the account that runs it, use --as, and its --namespaces if it has any";
+  } else {
+    fix += ", or give the --namespaces that it is limited to";
   }
   return {
       Verdict::failed, "permissions",

@@ -8,6 +8,7 @@
 
 #include <keelson/core/json.h>
 #include <keelson/core/key.h>
+#include <keelson/core/result.h>
 
 #include "finding.h"
 
@@ -34,9 +35,9 @@ struct Need {
 
 /// Each verb of each rule. A ClusterRole's rules apply in `namespaces` if there are any, and its
 /// rule for leases to `lease` alone.
-[[nodiscard]] std::vector<Need> needs_of(const std::vector<Json>& roles,
-                                         const std::vector<std::string>& namespaces,
-                                         const Key& lease);
+[[nodiscard]] Result<std::vector<Need>> needs_of(const Component& component,
+                                                 const std::vector<std::string>& namespaces,
+                                                 const Key& lease);
 
 /// A SubjectAccessReview or, if `user` is empty, a SelfSubjectAccessReview.
 [[nodiscard]] Json access_review(const Need& need, const std::string& user);
@@ -45,6 +46,6 @@ struct Need {
 [[nodiscard]] std::string full_user_name(const std::string& given);
 
 [[nodiscard]] Finding judge_permissions(const Component& component, std::string_view user,
-                                        std::vector<Need> denied);
+                                        bool is_caller, std::vector<Need> denied);
 
 }  // namespace keelson::cli::doctor
