@@ -15,7 +15,7 @@ namespace {
 namespace serve = sync::serve;
 
 struct ServeFlags {
-  std::string from = default_store_url;
+  std::string from = default_store();
   std::string listen = "127.0.0.1:8450";
   std::string certificate;
   std::string key;
@@ -67,10 +67,10 @@ Result<> run_serve(const Context& context, const ServeFlags& flags) {
     return usage_error("serve takes no --namespace; limit a credential to namespaces instead");
   }
   const serve::ServerOptions options = KEELSON_TRY(read_serve_flags(flags));
-  const auto reader = KEELSON_TRY(sync::open_reader(flags.from));
+  const auto reader = KEELSON_TRY(sync::open_reader(store_url(flags.from)));
   const net::HttpServer server = KEELSON_TRY(serve::start_server(*reader, options));
   const std::string url = server.url();
-  context.err.write("Serving " + printable(sync::printable_url(flags.from)) + " at " +
+  context.err.write("Serving " + printable(sync::printable_url(store_url(flags.from))) + " at " +
                     context.err.paint(Style::bold, url) + "\n  All clusters:  kubectl -s " + url +
                     " get pods -A\n  One cluster:   kubectl -s " + url +
                     "/clusters/ID get pods -A\n");

@@ -1,6 +1,7 @@
 #include "sync.h"
 
 #include <algorithm>
+#include <atomic>
 #include <thread>
 #include <utility>
 
@@ -24,7 +25,7 @@ namespace {
 constexpr int most_sync_writers = 64;
 
 struct SyncFlags {
-  std::string url = default_store_url;
+  std::string url = default_store();
   std::vector<std::string> clusters;
   BackendFlags backend;
   sync::KubernetesOptions kubernetes;
@@ -109,9 +110,15 @@ Result<net::HttpServerOptions> metrics_listener(const std::string& address) {
       .address = listen->ip(), .port = listen->port, .max_body_bytes = 1024};
 }
 
-net::ServerResponse answer_scrape(const net::ServerRequest& request, const Metrics& metrics) {
+net::ServerResponse answer_scrape(const net::ServerRequest& request, const Metrics& metrics,
+                                  bool ready) {
   if (request.path == "/healthz") return {.body = "ok"};
-  if (request.path != "/metrics") return {.status = 404, .body = "try /healthz or /metrics\n"};
+  if (request.path == "/readyz") {
+    return {.status = ready ? 200 : 500, .body = ready ? "ok" : "[-]store failed\n"};
+  }
+  if (request.path != "/metrics") {
+    return {.status = 404, .body = "try /healthz, /readyz or /metrics\n"};
+  }
   return {.content_type = "text/plain; version=0.0.4; charset=utf-8", .body = metrics.text()};
 }
 
@@ -135,7 +142,7 @@ Result<OpenedStore> open_both_sides(const std::string& url) {
 // The database may be starting at the same time as we are.
 Result<OpenedStore> await_store(const SyncFlags& flags, const std::stop_token& stop) {
   for (int failures = 1;; ++failures) {
-    Result<OpenedStore> opened = open_both_sides(flags.url);
+    Result<OpenedStore> opened = open_both_sides(store_url(flags.url));
     if (flags.mirror.once || !failed_with(opened, Code::unavailable)) return opened;
     const Duration delay = flags.mirror.backoff.delay(failures);
     log::warn("waiting for the store",
@@ -156,12 +163,14 @@ Result<> run_sync(const Context& context, const SyncFlags& flags) {
     auto sources = KEELSON_TRY(sources_of(cluster, flags, context.config.ns));
     clusters.emplace_back(cluster.id, std::move(sources));
   }
+  // A standby is ready too. One that has never reached the store must not replace one that has.
+  std::atomic<bool> ready = false;
   std::optional<net::HttpServer> server;
   if (!flags.address.empty()) {
     const auto listener = KEELSON_TRY(metrics_listener(flags.address));
     server = KEELSON_TRY(
-        net::HttpServer::start(listener, [metrics = options.metrics](const auto& request) {
-          return answer_scrape(request, metrics);
+        net::HttpServer::start(listener, [&ready, metrics = options.metrics](const auto& request) {
+          return answer_scrape(request, metrics, ready);
         }));
     log::info("serving metrics", {{"url", server->url() + "/metrics"}});
   }
@@ -170,12 +179,14 @@ Result<> run_sync(const Context& context, const SyncFlags& flags) {
   const Result<OpenedStore> opened = await_store(flags, context.stop);
   if (!opened)
     return context.stop.stop_requested() && !options.once ? Result<>() : fail(opened.error());
+  ready = true;
   options.reader = opened->reader.get();
   sync::Mirror mirror(*opened->store, options);
   for (auto& [id, sources] : clusters) mirror.add(id, std::move(sources));
 
   if (!options.once) {
-    log::info("mirroring", {{"to", sync::printable_url(flags.url)}, {"clusters", clusters.size()}});
+    log::info("mirroring",
+              {{"to", sync::printable_url(store_url(flags.url))}, {"clusters", clusters.size()}});
     return mirror.run(context.stop);
   }
   // Log lines would tear the display, and what stays wrong is told at the end.
@@ -211,7 +222,8 @@ Subcommand sync_command() {
           "dev=docker_compose:\n"
           "  keelson sync --resources default,*.example.com --exclude events\n\n"
           "It mirrors every namespace, or only the one given with -n. A second process for\n"
-          "the same cluster and store stands by.",
+          "the same cluster and store stands by. To keep a password off the command line, put\n"
+          "the store's URL in KEELSON_STORE.",
       .flags = {{"--to", "sqlite:FILE, postgres://... or bcs+http://HOST[?env=mesos]", &flags->url},
                 {"--cluster",
                  "ID, ID=CONTEXT, ID=./KUBECONFIG or ID=BACKEND:[SERVER]; repeat it for more",
@@ -237,7 +249,8 @@ Subcommand sync_command() {
                  &mirror.discovery_interval},
                 {"--lease-duration", "How long a standby waits for a silent writer",
                  &mirror.lease_duration},
-                {"--address", "Serve /healthz and /metrics here, such as :8080", &flags->address}},
+                {"--address", "Serve /healthz, /readyz and /metrics here, such as :8080",
+                 &flags->address}},
       .subcommands = {sync_status_command(flags->url), sync_recheck_command(flags->url),
                       sync_remove_command(flags->url)},
       .run = [flags](const Context& context) { return run_sync(context, *flags); }};

@@ -4,6 +4,7 @@
 #include <keelson/core/text.h>
 #include <keelson/sync/bcs.h>
 
+#include "default_store.h"
 #include "sync.h"
 #include "table.h"
 
@@ -20,11 +21,12 @@ struct MirrorFlags {
   std::vector<std::string> words;
 
   Flag store_flag() { return {"--to,--from", "The store", &url}; }
-  [[nodiscard]] bool is_bcs() const { return url.starts_with("bcs+"); }
+  [[nodiscard]] bool is_bcs() const { return store_url(url).starts_with("bcs+"); }
 };
 
 Result<sync::Catalog> catalog_of(const MirrorFlags& flags, const std::vector<std::string>& ids) {
-  sync::Catalog catalog = KEELSON_TRY(KEELSON_TRY(sync::open_reader(flags.url))->catalog());
+  sync::Catalog catalog =
+      KEELSON_TRY(KEELSON_TRY(sync::open_reader(store_url(flags.url)))->catalog());
   for (const std::string& id : ids) {
     if (std::ranges::count(catalog.clusters, id, &sync::ClusterStatus::id) == 0) {
       return fail(Code::not_found, "the store has no cluster " + quote(id));
@@ -115,7 +117,7 @@ Result<> show_sync_status(const Context& context, const MirrorFlags& flags) {
     return fail(Code::invalid, "BCS storage keeps no status; see the metrics of `sync --address`");
   }
   const sync::Catalog catalog = KEELSON_TRY(catalog_of(flags, flags.words));
-  const auto gaps = KEELSON_TRY(KEELSON_TRY(sync::open_reader(flags.url))->gaps({}));
+  const auto gaps = KEELSON_TRY(KEELSON_TRY(sync::open_reader(store_url(flags.url)))->gaps({}));
   Json clusters = Json::array();
   for (const sync::ClusterStatus& cluster : catalog.clusters) {
     clusters.push_back(cluster_status(cluster, gaps, Clock::system().wall()));
@@ -134,7 +136,7 @@ Result<> show_sync_status(const Context& context, const MirrorFlags& flags) {
 
 Result<std::unique_ptr<sync::Store>> existing_store(const MirrorFlags& flags) {
   sync::register_bcs_store();
-  return sync::open_store(flags.url, {.create = false});
+  return sync::open_store(store_url(flags.url), {.create = false});
 }
 
 Result<> ask_for_recheck(const Context& context, const MirrorFlags& flags) {
