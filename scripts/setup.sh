@@ -30,6 +30,7 @@ cache_dir=${XDG_CACHE_HOME:-}
 [[ $cache_dir == /* ]] || cache_dir=${HOME:-}/.cache
 kubernetes_dir=$cache_dir/keelson/kubernetes
 node_dir=$cache_dir/keelson/node
+helm_dir=$cache_dir/keelson/helm
 
 say() { printf '%s\n' "$@" >&2; }
 
@@ -102,7 +103,7 @@ usable() {
   case ${1##*/} in
     etcd) oldest=$oldest_etcd ;;
     coredns) oldest=$oldest_coredns ;;
-    weed) oldest=4.0 ask=(version) ;;
+    helm | weed) oldest=4.0 ask=(version) ;;
     kubectl) ask=(version --client) ;;
     nomad) oldest=1.10.0 ;;
     # conda-forge's build gives its version as `dev`.
@@ -191,6 +192,11 @@ install_backends() {
   install_programs "$cache_dir/keelson/backends" 'nomad=1.11 docker-compose=5' nomad docker-compose
 }
 
+# tests/deploy looks in the same folder.
+install_helm() {
+  install_programs "$helm_dir" kubernetes-helm=4 helm
+}
+
 # configure [OPTION=VALUE...] runs CMake, unless the build folder is already set up that way.
 configure() {
   local setting flags=()
@@ -243,6 +249,7 @@ check_label() {
 # install_for_tests JOB
 install_for_tests() {
   case $1 in
+    deploy) install_packages haproxy postgresql && install_helm ;;
     edge) install_packages haproxy ;;
     etcd) install_etcd_releases ;;
     operations)
@@ -272,7 +279,7 @@ run_tests() {
     only=(--label-regex "^$1\$")
   fi
   install_kubernetes
-  for job in edge etcd operations package rollout sandbox scheduler sync; do
+  for job in deploy edge etcd operations package rollout sandbox scheduler sync; do
     [[ ! -d $build_dir/tests/$job || ${1:-$job} != "$job" ]] || install_for_tests "$job"
   done
   build "$target" || return

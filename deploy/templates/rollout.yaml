@@ -1,0 +1,3 @@
+{{- if .Values.rollout.enabled }}
+{{- include "keelson.controller" (dict "root" . "component" "rollout" "role" "role.yaml" "args" list) }}
+{{- end }}
