@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <string>
 
+#include <keelson/core/result.h>
 #include <keelson/core/text.h>
 
 namespace keelson::cli {
@@ -16,10 +17,18 @@ inline constexpr const char* store_variable = "$KEELSON_STORE";
 }
 
 /// The URL that a value of `--to` or `--from` means.
-[[nodiscard]] inline std::string store_url(const std::string& flag) {
-  const char* value = flag == store_variable ? std::getenv(store_variable + 1) : nullptr;
-  // A Secret that was made from a file ends in a newline.
-  return value != nullptr ? std::string(trim(value)) : flag;
+[[nodiscard]] inline Result<std::string> store_url(const std::string& flag) {
+  if (flag != store_variable) return flag;
+  const char* value = std::getenv(store_variable + 1);
+  // It may come from a Secret that was made of a file.
+  const std::string text = decode_text(value != nullptr ? value : "").value_or("");
+  const std::string url(trim(text));
+  if (url.starts_with("sqlite:") || url.starts_with("postgres") || url.starts_with("bcs+")) {
+    if (url.find('\n') == std::string::npos) return url;
+  }
+  return fail(Code::invalid,
+              "KEELSON_STORE must be a store's URL and nothing else, such as "
+              "postgres://USER:PASSWORD@HOST/DATABASE, without quotes. Correct it, or unset it");
 }
 
 }  // namespace keelson::cli

@@ -162,7 +162,7 @@ Result<> run_query(const Context& context, const QueryFlags& flags) {
   options.show_images = !flags.image.empty();
   KEELSON_TRY(QueryOutput::create(context.out, options));  // Wrong usage comes before the store.
 
-  const auto reader = KEELSON_TRY(sync::open_reader(store_url(flags.from)));
+  const auto reader = KEELSON_TRY(sync::open_reader(KEELSON_TRY(store_url(flags.from))));
   serve::View view = KEELSON_TRY(serve::View::open(*reader, {}, context.stop));
   KEELSON_TRY(view.narrow(flags.clusters));
   const auto wanted = KEELSON_TRY(resolve_wanted(view, references));

@@ -67,10 +67,11 @@ Result<> run_serve(const Context& context, const ServeFlags& flags) {
     return usage_error("serve takes no --namespace; limit a credential to namespaces instead");
   }
   const serve::ServerOptions options = KEELSON_TRY(read_serve_flags(flags));
-  const auto reader = KEELSON_TRY(sync::open_reader(store_url(flags.from)));
+  const std::string store = KEELSON_TRY(store_url(flags.from));
+  const auto reader = KEELSON_TRY(sync::open_reader(store));
   const net::HttpServer server = KEELSON_TRY(serve::start_server(*reader, options));
   const std::string url = server.url();
-  context.err.write("Serving " + printable(sync::printable_url(store_url(flags.from))) + " at " +
+  context.err.write("Serving " + printable(sync::printable_url(store)) + " at " +
                     context.err.paint(Style::bold, url) + "\n  All clusters:  kubectl -s " + url +
                     " get pods -A\n  One cluster:   kubectl -s " + url +
                     "/clusters/ID get pods -A\n");

@@ -140,9 +140,10 @@ Result<OpenedStore> open_both_sides(const std::string& url) {
 }
 
 // The database may be starting at the same time as we are.
-Result<OpenedStore> await_store(const SyncFlags& flags, const std::stop_token& stop) {
+Result<OpenedStore> await_store(const std::string& url, const SyncFlags& flags,
+                                const std::stop_token& stop) {
   for (int failures = 1;; ++failures) {
-    Result<OpenedStore> opened = open_both_sides(store_url(flags.url));
+    Result<OpenedStore> opened = open_both_sides(url);
     if (flags.mirror.once || !failed_with(opened, Code::unavailable)) return opened;
     const Duration delay = flags.mirror.backoff.delay(failures);
     log::warn("waiting for the store",
@@ -163,6 +164,7 @@ Result<> run_sync(const Context& context, const SyncFlags& flags) {
     auto sources = KEELSON_TRY(sources_of(cluster, flags, context.config.ns));
     clusters.emplace_back(cluster.id, std::move(sources));
   }
+  const std::string url = KEELSON_TRY(store_url(flags.url));
   // A standby is ready too. One that has never reached the store must not replace one that has.
   std::atomic<bool> ready = false;
   std::optional<net::HttpServer> server;
@@ -176,7 +178,7 @@ Result<> run_sync(const Context& context, const SyncFlags& flags) {
   }
 
   sync::register_bcs_store();
-  const Result<OpenedStore> opened = await_store(flags, context.stop);
+  const Result<OpenedStore> opened = await_store(url, flags, context.stop);
   if (!opened)
     return context.stop.stop_requested() && !options.once ? Result<>() : fail(opened.error());
   ready = true;
@@ -185,8 +187,7 @@ Result<> run_sync(const Context& context, const SyncFlags& flags) {
   for (auto& [id, sources] : clusters) mirror.add(id, std::move(sources));
 
   if (!options.once) {
-    log::info("mirroring",
-              {{"to", sync::printable_url(store_url(flags.url))}, {"clusters", clusters.size()}});
+    log::info("mirroring", {{"to", sync::printable_url(url)}, {"clusters", clusters.size()}});
     return mirror.run(context.stop);
   }
   // Log lines would tear the display, and what stays wrong is told at the end.

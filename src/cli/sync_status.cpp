@@ -21,12 +21,15 @@ struct MirrorFlags {
   std::vector<std::string> words;
 
   Flag store_flag() { return {"--to,--from", "The store", &url}; }
-  [[nodiscard]] bool is_bcs() const { return store_url(url).starts_with("bcs+"); }
+  [[nodiscard]] bool is_bcs() const { return store_url(url).value_or("").starts_with("bcs+"); }
 };
 
+Result<std::unique_ptr<sync::Reader>> mirror_reader(const MirrorFlags& flags) {
+  return sync::open_reader(KEELSON_TRY(store_url(flags.url)));
+}
+
 Result<sync::Catalog> catalog_of(const MirrorFlags& flags, const std::vector<std::string>& ids) {
-  sync::Catalog catalog =
-      KEELSON_TRY(KEELSON_TRY(sync::open_reader(store_url(flags.url)))->catalog());
+  sync::Catalog catalog = KEELSON_TRY(KEELSON_TRY(mirror_reader(flags))->catalog());
   for (const std::string& id : ids) {
     if (std::ranges::count(catalog.clusters, id, &sync::ClusterStatus::id) == 0) {
       return fail(Code::not_found, "the store has no cluster " + quote(id));
@@ -117,7 +120,7 @@ Result<> show_sync_status(const Context& context, const MirrorFlags& flags) {
     return fail(Code::invalid, "BCS storage keeps no status; see the metrics of `sync --address`");
   }
   const sync::Catalog catalog = KEELSON_TRY(catalog_of(flags, flags.words));
-  const auto gaps = KEELSON_TRY(KEELSON_TRY(sync::open_reader(store_url(flags.url)))->gaps({}));
+  const auto gaps = KEELSON_TRY(KEELSON_TRY(mirror_reader(flags))->gaps({}));
   Json clusters = Json::array();
   for (const sync::ClusterStatus& cluster : catalog.clusters) {
     clusters.push_back(cluster_status(cluster, gaps, Clock::system().wall()));
@@ -136,7 +139,7 @@ Result<> show_sync_status(const Context& context, const MirrorFlags& flags) {
 
 Result<std::unique_ptr<sync::Store>> existing_store(const MirrorFlags& flags) {
   sync::register_bcs_store();
-  return sync::open_store(store_url(flags.url), {.create = false});
+  return sync::open_store(KEELSON_TRY(store_url(flags.url)), {.create = false});
 }
 
 Result<> ask_for_recheck(const Context& context, const MirrorFlags& flags) {
