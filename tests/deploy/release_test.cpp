@@ -81,6 +81,9 @@ TEST_F(Release, sync_writes_to_postgresql_with_a_url_that_only_the_secret_has) {
     return kube({"-n=keelson", "exec", "deploy/keelson-sync", "--", "keelson", "sync", word});
   };
   EXPECT_THAT(in_pod("status"), HasSubstr("configmaps"));
+  EXPECT_THAT(kube({"-n=keelson", "exec", "deploy/keelson-sync", "--", "keelson", "query",
+                    "configmaps", "-n=shop"}),
+              HasSubstr("mirrored-"));
   EXPECT_THAT(in_pod("--help"), Not(HasSubstr(password)));
   expect_clean_logs();
 }
