@@ -81,7 +81,7 @@ hub:
   enabled: false
   # The hubs run here, and keep their authority and the enrolments here. Keep all else out of it.
   edgeNamespace: keelson-edge
-  # The chart never deletes it.
+  # Unless it exists. The chart never deletes it.
   createNamespace: true
   # Serve only the pods of these, with rights in no others. Edge nodes stop their other pods.
   namespaces: []

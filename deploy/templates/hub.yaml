@@ -5,7 +5,12 @@
 {{- /* `keelson edge enrol` lets the account of this name act as nodes. */}}
 {{- $name := "keelson-edge-hub" }}
 {{- $process := dict "root" . "component" "hub" "name" $name "namespace" $values.edgeNamespace "args" $args "ports" (dict "link" 7443) "layers" (list $values) }}
-{{- if and $values.createNamespace (ne $values.edgeNamespace .Release.Namespace) }}
+{{- $create := and $values.createNamespace (ne $values.edgeNamespace .Release.Namespace) }}
+{{- /* Helm refuses a namespace that it didn't make, such as one made to hold a pull secret. */}}
+{{- with and $create (lookup "v1" "Namespace" "" $values.edgeNamespace) }}
+{{- $create = eq (dig "annotations" "meta.helm.sh/release-name" "" .metadata) $.Release.Name }}
+{{- end }}
+{{- if $create }}
 ---
 apiVersion: v1
 kind: Namespace
