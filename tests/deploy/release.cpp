@@ -42,6 +42,11 @@ std::string run(const Command& command) {
   return succeeded(must(run_process(command, {.timeout = 5min})));
 }
 
+std::string user_of(const std::string& account) {
+  const std::string ns = account == "edge-hub" ? "keelson-edge" : "keelson";
+  return "system:serviceaccount:" + ns + ":keelson-" + account;
+}
+
 // Gives the version of etcd.
 std::string load_images(const sandbox::RealNode& node) {
   const std::string archive = cluster().directory() + "/keelson-image.tar";
@@ -143,9 +148,10 @@ Json::Items Release::own_pods() {
   return pods;
 }
 
-void Release::roll() {
+void Release::roll(const std::string& account) {
   const Words await{"rollout", "status", "shardgroup/search", "-n", "shop", "--timeout=3m"};
   keelson(await);
+  const sandbox::AuditLog log = cluster().audit_log().from_now();
   // A signature goes to the pods themselves, so the controller must reach them too.
   const std::string signature = "model-" + random_suffix();
   Json patch;
@@ -160,6 +166,9 @@ void Release::roll() {
     return std::ranges::count(kube({"-n=shop", "get", "pods", "-oname", "-lrelease=" + signature}),
                               '\n') == 4;
   }));
+  EXPECT_TRUE(eventually([&] {
+    return must(log.count({.user = user_of(account), .resource = "pods"})) >= 4;
+  })) << account;
 }
 
 void Release::await_restored_etcd() {
@@ -201,11 +210,19 @@ void Release::expect_clean_logs() {
   }
 }
 
+void Release::expect_doctors_approval(const std::string& component, const std::string& account,
+                                      Words flags) {
+  flags.insert(flags.begin(), {"doctor", "--components", component, "--as", user_of(account),
+                               "--lease=keelson/keelson-" + account});
+  // Its exit status also depends on whether a leader has been elected yet.
+  const Output found = must(run_process(program("keelson", flags, sandbox::users::admin)));
+  EXPECT_THAT(found.out + found.err, testing::ContainsRegex("ok +permissions +" + component));
+}
+
 bool Release::may(const std::string& account, const std::string& request) {
   const auto words = split(request, ' ');
-  const std::string ns = account == "edge-hub" ? "keelson-edge" : "keelson";
   Json review;
-  review["spec"]["user"] = "system:serviceaccount:" + ns + ":keelson-" + account;
+  review["spec"]["user"] = user_of(account);
   const std::array fields{"verb", "group", "resource", "namespace", "name"};
   for (std::size_t i = 0; i < words.size(); ++i) {
     if (words[i] != "-") review["spec"]["resourceAttributes"][fields.at(i)] = words[i];

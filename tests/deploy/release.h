@@ -19,7 +19,7 @@ class Release : public RootTest {
   /// Installs or upgrades, with `values` on top of those that enable everything.
   static void upgrade(const std::string& values);
   static void uninstall();
-  /// Until there are two ready pods of each Deployment, and no others.
+  /// Until Keelson has eight ready pods, and no others.
   static void await_pods();
 
   /// These run as the administrator, and return what was printed.
@@ -27,14 +27,17 @@ class Release : public RootTest {
   static std::string keelson(Words arguments);
 
   static Json::Items own_pods();
-  /// Gives the group a new release and waits for it.
-  static void roll();
+  /// Gives the group a new release, and waits until `account` has brought it to the pods.
+  static void roll(const std::string& account = "rollout");
   /// Until the etcd cluster has been founded, backed up and restored, and runs again.
   static void await_restored_etcd();
   /// Until the mirror has a config map that is made now.
   static void expect_mirroring();
   /// No pod's log has a refusal or the password.
   static void expect_clean_logs();
+  /// `keelson doctor` finds that the account has all that the component needs.
+  static void expect_doctors_approval(const std::string& component, const std::string& account,
+                                      Words flags = {});
   /// A request is `VERB GROUP RESOURCE [NAMESPACE [NAME]]`, with `-` for what is empty.
   static bool may(const std::string& account, const std::string& request);
 };

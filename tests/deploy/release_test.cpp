@@ -75,6 +75,11 @@ TEST_F(Release, each_account_is_refused_what_its_job_does_not_need) {
   }
 }
 
+TEST_F(Release, the_doctor_finds_that_each_account_has_what_it_needs) {
+  for (const char* name : {"rollout", "etcd", "sync"}) expect_doctors_approval(name, name);
+  expect_doctors_approval("hub", "edge-hub");
+}
+
 TEST_F(Release, sync_writes_to_postgresql_with_a_url_that_only_the_secret_has) {
   expect_mirroring();
   const auto in_pod = [](const char* word) {
@@ -136,13 +141,21 @@ TEST_F(Release, the_hub_serves_a_node_that_was_enrolled_with_only_the_documented
   keelson({"edge", "revoke", "shop-1", enroller});
 }
 
+TEST_F(Release, the_hubs_namespace_is_the_charts_only_if_the_chart_made_it) {
+  const auto is_the_charts = [](const std::string& ns) {
+    const std::string plan =
+        succeeded(helm({"upgrade", "keelson", "deploy", "--reuse-values", "--dry-run=server",
+                        "-ojson", "--set=hub.edgeNamespace=" + ns},
+                       {}, cluster().kubeconfig()));
+    const std::string manifest(must(Json::parse(plan)).get("manifest").string_or());
+    return objects_in(manifest).contains("Namespace//" + ns);
+  };
+  EXPECT_TRUE(is_the_charts("keelson-edge"));
+  EXPECT_FALSE(is_the_charts("shop"));
+}
+
 TEST_F(Release, a_rollout_completes_under_the_in_cluster_service_account) {
-  const sandbox::AuditLog log = cluster().audit_log().from_now();
   roll();
-  EXPECT_TRUE(eventually([&] {
-    return must(log.count(
-               {.user = "system:serviceaccount:keelson:keelson-rollout", .resource = "pods"})) >= 4;
-  }));
   EXPECT_THAT(fetch("search.shop.svc.cluster.local/query"), HasSubstr("model-"));
   expect_clean_logs();
 }
@@ -156,7 +169,7 @@ TEST_F(Release, an_etcd_cluster_is_founded_backed_up_and_restored_under_the_oper
   expect_clean_logs();
 }
 
-TEST_F(Release, an_upgrade_replaces_every_pod_mends_the_definitions_and_can_narrow_all_rights) {
+TEST_F(Release, an_upgrade_mends_the_definitions_splits_a_controller_and_narrows_all_rights) {
   const Words short_names{"get", "crd/shardgroups.carbon.taobao.com",
                           "-ojsonpath={.spec.names.shortNames}"};
   const std::string before = kube(short_names);
@@ -164,18 +177,36 @@ TEST_F(Release, an_upgrade_replaces_every_pod_mends_the_definitions_and_can_narr
         R"(-p={"spec": {"names": {"shortNames": null}}})"});
   ASSERT_NE(kube(short_names), before);
 
-  upgrade(R"({rollout: {parts: {shop: {namespaces: [shop]}}}, etcd: {namespaces: [shop]},
-      sync: {namespace: shop}, hub: {namespaces: [shop]}})");
+  kube({"-n=shop", "label", "--overwrite", "shardgroup/search", "servicepublisher/search",
+        "tier=gold"});
+  upgrade(R"(
+rollout:
+  namespaces: [shop]
+  replicas: 1
+  parts: {gold: {selector: tier=gold}, rest: {selector: tier!=gold}}
+etcd: {namespaces: [shop]}
+sync: {namespace: shop}
+hub: {namespaces: [shop]}
+)");
   EXPECT_EQ(kube(short_names), before);
   for (const Json& pod : own_pods()) {
     EXPECT_THAT(pod["spec"]["containers"][0]["args"].dump(), HasSubstr("=shop"));
   }
-  for (const char* account : {"rollout-shop", "etcd", "sync", "edge-hub"}) {
+  for (const char* account : {"rollout-gold", "rollout-rest", "etcd", "sync", "edge-hub"}) {
     EXPECT_TRUE(may(account, "list - pods shop")) << account;
     EXPECT_FALSE(may(account, "list - pods kube-system")) << account;
     EXPECT_FALSE(may(account, "get - secrets keelson")) << account;
   }
-  roll();
+  const std::string in_shop = "--namespaces=shop";
+  expect_doctors_approval("rollout", "rollout-gold", {in_shop, "--selector=tier=gold"});
+  for (const char* name : {"etcd", "sync"}) expect_doctors_approval(name, name, {in_shop});
+  expect_doctors_approval("hub", "edge-hub", {in_shop});
+
+  const sandbox::AuditLog log = cluster().audit_log().from_now();
+  roll("rollout-gold");
+  EXPECT_EQ(must(log.count({.user = "system:serviceaccount:keelson:keelson-rollout-rest",
+                            .resource = "pods"})),
+            0U);
   expect_mirroring();
   expect_clean_logs();
 }
@@ -201,6 +232,8 @@ TEST_F(Release, uninstalling_deletes_no_workload_and_the_plain_manifests_carry_o
   EXPECT_EQ(workloads(), before);
   EXPECT_FALSE(may("etcd", "get - secrets shop"));
 
+  // Their holders have gone, and waiting for them to run out would show nothing about the chart.
+  kube({"-n=keelson", "delete", "leases", "--all"});
   kube({"apply", "-k", "deploy/manifests"});
   await_pods();
   roll();
