@@ -8,6 +8,7 @@
 #include <keelson/etcd/controller.h>
 #include <keelson/etcd/install.h>
 #include <keelson/rollout/controller.h>
+#include <keelson/runtime/standing_by.h>
 
 #include "commands.h"
 #include "objects/blueprint.h"
@@ -122,10 +123,13 @@ Result<> run_controllers(const Context& context, const RunFlags& flags) {
   ManagerOptions options{
       .namespaces = part.namespaces, .address = flags.address, .selector = part.selector};
   if (!flags.no_leader_election) options.leader_election = election_of(flags, part.lease);
-  Manager manager(client, std::move(options));
-  if (is_named(chosen, "rollout")) rollout::add_controllers(manager);
-  if (is_named(chosen, "etcd")) etcd::add_controllers(manager, flags.etcd);
-  return manager.run(context.stop);
+  return run_standing_by_again(
+      client, std::move(options),
+      [&](Manager& manager) {
+        if (is_named(chosen, "rollout")) rollout::add_controllers(manager);
+        if (is_named(chosen, "etcd")) etcd::add_controllers(manager, flags.etcd);
+      },
+      context.stop);
 }
 
 }  // namespace

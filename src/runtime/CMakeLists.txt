@@ -18,6 +18,7 @@ keelson_library(runtime
     part.cpp
     probes.cpp
     process_metrics.cpp
+    standing_by.cpp
     task_group.cpp
     webhook_endpoint.cpp
     webhooks.cpp

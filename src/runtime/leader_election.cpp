@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <thread>
 
@@ -56,16 +57,20 @@ class LeaderElector::Term {
     std::string holder;
     int refusals = 0;
     do {
-      const Result<bool> won = claim(stop);
+      const Result<> seen = read(stop);
+      const Result<bool> won = seen ? claim(stop) : fail(seen.error());
       if (won && *won) return true;
-      refusals = !won && is_lease_refusal(won.error()) ? refusals + 1 : 0;
+      // Reading has worked before, and a server that is starting refuses it until it knows the
+      // roles.
+      const bool passing = !seen && !holder.empty();
+      refusals = !won && !passing && is_lease_refusal(won.error()) ? refusals + 1 : 0;
       if (refusals == 3) return fail(won.error());
       if (!won && !stop.stop_requested()) warn("can't take the lease", won.error());
       if (won && holder != record_.holder()) {
         holder = record_.holder();
         log::info("standing by", {{"lease", options_.lease.text()}, {"leader", holder}});
       }
-    } while (clock_.sleep_for(jittered(options_.retry_period, 0.2), stop));
+    } while (clock_.sleep_until(next_try(), stop));
     return false;
   }
 
@@ -89,15 +94,25 @@ class LeaderElector::Term {
       release();
       return led;
     }
-    if (!record_.is_ours()) {
-      return fail(Code::conflict, "the lease was lost to " + quote(record_.holder()));
+    Error loss{.code = Code::conflict,
+               .message = "the lease was lost to " + quote(record_.holder())};
+    if (record_.is_ours()) {
+      loss = {.code = Code::timeout,
+              .message = "the lease was lost: it wasn't renewed within " +
+                         format_duration(options_.renew_deadline) +
+                         (last_failure_.empty() ? "" : ": " + last_failure_)};
     }
-    return fail(Code::timeout, "the lease was lost: it wasn't renewed within " +
-                                   format_duration(options_.renew_deadline) +
-                                   (last_failure_.empty() ? "" : ": " + last_failure_));
+    loss.reason = reason_lease_lost;
+    return fail(std::move(loss));
   }
 
  private:
+  // It has already lost up to one period by seeing the last renewal late, and mustn't lose another.
+  [[nodiscard]] Instant next_try() const {
+    const Instant usual = clock_.after(jittered(options_.retry_period, 0.2));
+    return record_.runs_out() > clock_.now() ? std::min(usual, record_.runs_out()) : usual;
+  }
+
   void release() {
     if (!record_.exists()) return;
     Result<> done = write(record_.released(clock_.wall()), {});
@@ -128,9 +143,8 @@ class LeaderElector::Term {
     return {};
   }
 
-  // False if another has it.
+  // Just after a read. False if another has it.
   Result<bool> claim(const std::stop_token& stop) {
-    KEELSON_TRY(read(stop));
     // Counted from before the request, and so from before anyone else can have seen it.
     const Instant start = clock_.now();
     if (!record_.may_claim(start)) return false;

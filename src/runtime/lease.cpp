@@ -15,10 +15,13 @@ void LeaseRecord::observe(Json lease, Instant now) {
   changed_at_ = now;
 }
 
-bool LeaseRecord::may_claim(Instant now) const {
+Instant LeaseRecord::runs_out() const {
   // The holder's own duration counts, and our own clock: its timestamps are only for people.
-  const std::chrono::seconds held_for(spec_["leaseDurationSeconds"].int_or());
-  return holder().empty() || is_ours() || now >= changed_at_ + held_for;
+  return changed_at_ + std::chrono::seconds(spec_["leaseDurationSeconds"].int_or());
+}
+
+bool LeaseRecord::may_claim(Instant now) const {
+  return holder().empty() || is_ours() || now >= runs_out();
 }
 
 Json LeaseRecord::claimed(Time now) const {

@@ -21,6 +21,8 @@ class LeaseRecord {
   /// The last that was seen, even if the Lease has been deleted since.
   [[nodiscard]] std::string_view holder() const { return spec_["holderIdentity"].string_or(); }
   [[nodiscard]] bool is_ours() const { return holder() == identity_; }
+  /// When the holder's claim ends, unless it is renewed.
+  [[nodiscard]] Instant runs_out() const;
   [[nodiscard]] bool may_claim(Instant now) const;
 
   /// The Lease to write in order to take or renew it, conditional on the one observed.

@@ -161,7 +161,7 @@ TEST_F(FrozenLeader, its_late_writes_fail_for_gates_that_it_had_reserved) {
       std::ranges::count_if(after, [&](auto& of) { return of.second != before.at(of.first); }), 1);
 }
 
-TEST_F(Crash, a_standby_finishes_for_a_leader_frozen_past_its_lease_which_then_exits) {
+TEST_F(Crash, a_standby_finishes_for_a_leader_frozen_past_its_lease_which_then_stands_by) {
   const auto leader = [&] {
     return kubectl({"get", "leases", "-o", "jsonpath={.items[*].spec.holderIdentity}"});
   };
@@ -170,7 +170,7 @@ TEST_F(Crash, a_standby_finishes_for_a_leader_frozen_past_its_lease_which_then_e
   ASSERT_TRUE(eventually([&] { return !(first = leader()).empty(); }));
   // From the start, and with the usual lease, since a busy machine may cost a short one at any
   // time.
-  const Process standby = start_controller({});
+  Process standby = start_controller({});
   deploy(group_manifest({{"a", 12}, {"b", 8}}, "25%", 0,
                         {{sandbox::annotations::start_delay, "300ms"}}));
   const auto before = restarts();
@@ -182,7 +182,9 @@ TEST_F(Crash, a_standby_finishes_for_a_leader_frozen_past_its_lease_which_then_e
 
   ASSERT_TRUE(completes_on("index:2"));
   EXPECT_EQ(restarts(), restarted(before, 1));
-  EXPECT_EQ(controller->wait(std::chrono::seconds(30)).value().code, 1);
+  standby.stop(std::chrono::minutes(1));
+  roll("index:3");
+  EXPECT_TRUE(completes_on("index:3"));
 }
 
 TEST_F(Crash, two_leaders_at_once_one_on_a_slow_link_touch_no_extra_pod) {

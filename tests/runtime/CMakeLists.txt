@@ -14,6 +14,7 @@ keelson_test(runtime_cluster_test LABEL runtime TIMEOUT 600
     events_test.cpp
     leader_election_test.cpp
     manager_test.cpp
+    standing_by_test.cpp
     webhooks_test.cpp
   LIBRARIES keelson::runtime keelson::test_support)
 

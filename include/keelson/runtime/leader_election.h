@@ -4,6 +4,7 @@
 #include <functional>
 #include <stop_token>
 #include <string>
+#include <string_view>
 
 #include <keelson/client/client.h>
 #include <keelson/core/clock.h>
@@ -11,6 +12,9 @@
 #include <keelson/core/result.h>
 
 namespace keelson {
+
+/// The `Error::reason` of a lease that was held and then lost.
+inline constexpr std::string_view reason_lease_lost = "LeaseLost";
 
 /// The durations must satisfy `lease_duration > renew_deadline > 1.2 * retry_period > 0`.
 struct LeaderElectionOptions {
