@@ -69,6 +69,8 @@ struct Batch {
   /// If not empty, why changes were missed. History then has a gap, from when the kind was last
   /// known to be current until the next `ends_list`. Marking an open gap again does nothing.
   std::string gap;
+  /// The gap begins this much earlier still, since a watch that was silent passed for current.
+  Duration gap_lead{};
 };
 
 /// How one kind is doing.

@@ -33,7 +33,11 @@ Result<> ClusterRun::run(const std::stop_token& stop) {
           (options_.once && failures >= attempts_when_once)) {
         return fail(claim.error());
       }
-      clock_.sleep_for(options_.backoff.delay(failures), stop);
+      // The writer may have died in the same outage, and its lease is timed only from our next
+      // look.
+      const Duration delay = options_.backoff.delay(failures);
+      clock_.sleep_for(stored || options_.once ? delay : std::min(delay, options_.report_interval),
+                       stop);
       continue;
     }
     first = false;

@@ -13,6 +13,8 @@ namespace {
 constexpr std::chrono::seconds shortest_good_watch{1};
 // A watch that has run so long without waiting for the store is taken to have no backlog.
 constexpr std::chrono::seconds catch_up_time{1};
+// So long a dead connection may go unnoticed: the client's wait before a ping, and for its answer.
+constexpr std::chrono::seconds longest_silence{45};
 
 // Takes the object's stamp out of `stamps`, and tells whether the store has this very state.
 bool take_if_stored(std::unordered_map<Key, Stamp>& stamps, const Change& change) {
@@ -126,7 +128,8 @@ Result<> Follower::copy(const std::stop_token& stop) {
   // The old position goes before any row moves past it, or a restart would replay older states.
   std::optional<Batch> opening;
   const bool had_copy = !position_.empty() || !stamps.empty();
-  if (had_copy && !gap_.empty()) opening = Batch{.position = "", .listed = true, .gap = gap_};
+  if (had_copy && !gap_.empty())
+    opening = Batch{.position = "", .listed = true, .gap = gap_, .gap_lead = gap_lead_};
   ListWriter writer(lane_, stop, opening);
   const auto each = [&](Change change) -> Result<> {
     if (++listed_ == 1 && shown) enter("listing");
@@ -143,7 +146,9 @@ Result<> Follower::copy(const std::stop_token& stop) {
 
   if (opening) gaps_total_.add();
   position_ = position;
+  heard_ = began;
   gap_.clear();
+  gap_lead_ = {};
   strays_.clear();
   must_list_ = false;
   copied_ = true;
@@ -214,6 +219,7 @@ Result<> Follower::watch(const std::stop_token& stop) {
     const std::string position = event.position;
     KEELSON_TRY(lane_.push(std::move(event), stop));
     if (!position.empty()) position_ = position;
+    heard_ = clock_.wall();
     failures_ = 0;
     return {};
   };
@@ -237,6 +243,7 @@ Result<> Follower::watch(const std::stop_token& stop) {
                                                            {"why", outcome.error().message}});
     must_list_ = true;
     gap_ = "the watch could not resume: " + outcome.error().message;
+    gap_lead_ = doubtful_time();
     if (failures_ > 0) return outcome;
     ++failures_;  // If it expires again at once, wait before the next list.
     return {};
@@ -260,6 +267,12 @@ void Follower::plan_recheck() {
   const std::lock_guard lock(mutex_);
   recheck_at_ =
       interval > Duration::zero() ? clock_.after(jittered(interval, 0.2)) : Instant::max();
+}
+
+// How long the kind may have counted as current, here or for an earlier writer, without being so.
+Duration Follower::doubtful_time() const {
+  const std::lock_guard lock(mutex_);
+  return std::clamp<Duration>(current_.value_or(clock_.wall()) - heard_, {}, longest_silence);
 }
 
 void Follower::request_recheck() {

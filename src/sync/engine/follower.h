@@ -47,6 +47,7 @@ class Follower {
   [[nodiscard]] Result<Stamps> stored(const std::stop_token& stop);
   void enter(std::string_view state, std::string message = {});
   void plan_recheck();
+  [[nodiscard]] Duration doubtful_time() const;
   [[nodiscard]] bool caught_up(const Lane::State& lane) const;
 
   Setting setting_;
@@ -67,7 +68,9 @@ class Follower {
   int failures_ = 0;
   std::string position_;  // After the last change that was queued.
   std::string gap_;       // Why changes are missed, if the next list finds an earlier copy.
-  Stamps strays_;         // Stored, not in the last re-check, and not yet explained by the watch.
+  Duration gap_lead_{};
+  Time heard_;     // When the source last gave this process a position, if ever.
+  Stamps strays_;  // Stored, not in the last re-check, and not yet explained by the watch.
 
   std::atomic<std::int64_t> listed_ = 0;
   std::atomic<bool> ended_ = false;

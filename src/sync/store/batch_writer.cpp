@@ -274,10 +274,11 @@ class BatchWriter {
       // A list that ends at the stored position is a second try.
       KEELSON_TRY(connection_.run(
           "INSERT INTO stored_gaps (kind_id, began, reason) "
-          "SELECT id, CASE WHEN current_at < $2 THEN current_at ELSE $2 END, $3 "
+          "SELECT id, CASE WHEN current_at < $2 THEN current_at ELSE $2 END - $5, $3 "
           "FROM stored_kinds WHERE id = $1 AND ($4 = '' OR position <> $4) "
           "AND NOT EXISTS (SELECT 1 FROM stored_gaps WHERE kind_id = $1 AND ended IS NULL)",
-          {kind_id_, now_, storable(batch_.gap), batch_.ends_list ? position : std::string()}));
+          {kind_id_, now_, storable(batch_.gap), batch_.ends_list ? position : std::string(),
+           to_micros(Time(batch_.gap_lead))}));
     }
     KEELSON_TRY(connection_.run(
         "UPDATE stored_kinds SET objects = objects + $2, last_batch = $3, "

@@ -126,6 +126,14 @@ Result<> lock_store(Connection& connection) {
 
 Result<> lock_cluster(Connection& connection, const std::string& cluster) {
   if (connection.dialect() == Dialect::sqlite) return {};
+  // A frozen process would keep its locks past its lease, or for ever if it froze while sending.
+  KEELSON_TRY(connection.run(
+      "SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid) "
+      "WHERE locktype = 'advisory' AND granted AND classid::bigint = $1 "
+      "AND (objid::bigint = $2 OR (objid = 0 AND mode = 'ExclusiveLock')) "
+      "AND datname = current_database() AND usename = current_user "
+      "AND wait_event_type = 'Client' AND state_change < now() - interval '2s'",
+      {lock_family, cluster_lock_key(cluster)}));
   return connection.run(
       "SELECT pg_advisory_xact_lock_shared($1::int, 0), pg_advisory_xact_lock($1::int, $2::int)",
       {lock_family, cluster_lock_key(cluster)});

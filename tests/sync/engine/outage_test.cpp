@@ -1,0 +1,79 @@
+#include <gmock/gmock.h>
+
+#include "fakes.h"
+#include "support/eventually.h"
+
+namespace keelson::sync::outage_test {
+namespace {
+
+using namespace std::chrono_literals;
+using namespace fakes;
+using test::eventually;
+
+TEST(Outage, a_standby_finds_its_store_again_without_backing_off) {
+  struct Returning : FakeStore {
+    Result<std::optional<Holder>> holder(const std::string& /*cluster*/) override {
+      if (++looks < 5) return fail(Code::unavailable, "down");
+      return std::nullopt;
+    }
+    std::atomic<int> looks = 0;
+  } store;
+  MirrorOptions options = hasty();
+  options.backoff = {.initial = 1h, .limit = 1h};
+  const Running mirror(store, std::make_shared<FakeSource>(), options);
+  EXPECT_TRUE(eventually([&] { return mirror.watching(); }));
+}
+
+// Its watches hear nothing, and expire when they are told to.
+struct SilentSource : FakeSource {
+  Result<> watch(const Resource& /*resource*/, const std::string& /*position*/,
+                 const EachEvent& each, const std::stop_token& stop) override {
+    KEELSON_TRY(each({}));
+    while (!expires.exchange(false)) {
+      if (!Clock::system().sleep_for(5ms, stop)) return fail(Code::cancelled, "stopped");
+    }
+    return fail(Code::expired, "too old");
+  }
+  std::atomic<bool> expires = false;
+};
+
+struct SilentWatch : testing::Test {
+  SilentWatch() {
+    source->put("x");
+    store.before_apply = [this](const Batch& batch) {
+      if (!batch.gap.empty()) lead = batch.gap_lead;
+      return Result<>();
+    };
+  }
+  [[nodiscard]] testing::AssertionResult expires() {
+    source->put("missed");
+    source->expires = true;
+    return eventually([&] { return !store.shelf().gaps.empty(); });
+  }
+
+  std::shared_ptr<SilentSource> source = std::make_shared<SilentSource>();
+  FakeStore store;
+  std::atomic<Duration> lead{};
+};
+
+TEST_F(SilentWatch, the_gap_reaches_back_over_the_time_in_which_it_passed_for_current) {
+  const Running mirror(store, source);
+  ASSERT_TRUE(eventually([&] { return mirror.watching(); }));
+  const Time silent_from = Clock::system().wall();
+  ASSERT_TRUE(eventually([&] { return mirror.kind().progress.current > silent_from + 500ms; }));
+  ASSERT_TRUE(expires());
+  EXPECT_GT(lead.load(), 500ms);
+}
+
+TEST_F(SilentWatch, a_successor_allows_for_the_longest_silence) {
+  {
+    const Running first(store, source);
+    ASSERT_TRUE(eventually([&] { return first.watching(); }));
+  }
+  const Running second(store, source);
+  ASSERT_TRUE(expires());
+  EXPECT_EQ(lead.load(), 45s);
+}
+
+}  // namespace
+}  // namespace keelson::sync::outage_test
