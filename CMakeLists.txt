@@ -87,7 +87,7 @@ if(KEELSON_BUILD_TESTS)
     add_subdirectory(tests/${folder})
   endforeach()
   if(KEELSON_BUILD_PROGRAMS)
-    foreach(folder IN ITEMS sandbox rollout etcd sync edge scheduler cli deploy operations
+    foreach(folder IN ITEMS sandbox rollout etcd sync edge scheduler badday cli deploy operations
         examples docs formats package)
       add_subdirectory(tests/${folder})
     endforeach()

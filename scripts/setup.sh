@@ -249,6 +249,10 @@ check_label() {
 # install_for_tests JOB
 install_for_tests() {
   case $1 in
+    badday)
+      install_packages postgresql
+      install_etcd_releases
+      ;;
     deploy) install_packages haproxy postgresql && install_helm ;;
     edge) install_packages haproxy ;;
     etcd) install_etcd_releases ;;
@@ -279,7 +283,7 @@ run_tests() {
     only=(--label-regex "^$1\$")
   fi
   install_kubernetes
-  for job in deploy edge etcd operations package rollout sandbox scheduler sync; do
+  for job in badday deploy edge etcd operations package rollout sandbox scheduler sync; do
     [[ ! -d $build_dir/tests/$job || ${1:-$job} != "$job" ]] || install_for_tests "$job"
   done
   build "$target" || return

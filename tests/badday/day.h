@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <map>
 #include <mutex>
 #include <stop_token>
 #include <string>
@@ -22,7 +23,7 @@ namespace keelson::badday {
 struct Settings {
   std::uint64_t seed = 1;
   Duration length{};   ///< Of the faults. Zero: each strikes once, as briefly as it can.
-  std::string folder;  ///< For the logs.
+  std::string folder;  ///< For the logs. Empty: the cluster's, which goes with it.
 
   /// Only then are the limits of time and growth applied in full.
   [[nodiscard]] bool is_long() const { return length >= std::chrono::minutes(10); }
@@ -45,6 +46,10 @@ class Day {
   [[nodiscard]] const sandbox::RealNode& node() const { return node_; }
   [[nodiscard]] Record& record() { return record_; }
 
+  /// An object of a built-in kind.
+  void apply(std::string_view json) const;
+  /// The kubeconfig of a new user, who may do anything but can be throttled.
+  [[nodiscard]] static std::string add_user(const std::string& name);
   /// Pods can be made in it at once.
   void make_namespace(const std::string& name) const;
   /// Runs `keelson` as the administrator. A failure doesn't throw.
@@ -58,7 +63,7 @@ class Day {
     return settings_.is_long() && member.launch().elder;
   }
 
-  /// Prints a line, with the time since the start.
+  /// Prints a line, with the time in UTC, as the logs have it.
   void say(std::string_view text) const;
   /// Fails the run, which goes on.
   void breach(const std::string& text);

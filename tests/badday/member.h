@@ -6,6 +6,8 @@
 #include <vector>
 
 #include <keelson/core/process.h>
+#include <keelson/core/time.h>
+#include <keelson/net/http_client.h>
 
 #include "support/fault_proxy.h"
 
@@ -35,6 +37,9 @@ class Member {
   [[nodiscard]] int pid() const;
   /// Of its latest life.
   [[nodiscard]] std::string log() const;
+  /// A place in its log, which goes on through all its lives, and what follows that place.
+  [[nodiscard]] std::size_t log_end() const;
+  [[nodiscard]] std::string log_from(std::size_t place) const;
   /// What /metrics serves, if it was given `--address=127.0.0.1:0`. Nothing if it doesn't answer.
   [[nodiscard]] std::optional<std::string> metrics() const;
   /// The sum of the series that start with `series`, as in `x_total{code="429"`.
@@ -51,8 +56,13 @@ class Member {
   /// Neither killed nor frozen.
   [[nodiscard]] bool awake() const;
 
+  struct Ending {
+    ExitStatus status;
+    Instant born;
+    std::string log;
+  };
   /// If it has ended unasked: starts it again, as a kubelet would, and says how it ended.
-  [[nodiscard]] std::optional<std::string> revive();
+  [[nodiscard]] std::optional<Ending> revive();
 
  private:
   void spawn();
@@ -63,6 +73,9 @@ class Member {
   mutable std::mutex mutex_;
   Command command_;
   std::size_t log_start_ = 0;
+  Instant born_;
+  mutable std::string metrics_url_;
+  net::HttpClient http_;
   bool frozen_ = false;
   std::optional<Process> process_;
 };

@@ -7,6 +7,8 @@
 #include <keelson/core/clock.h>
 #include <keelson/core/text.h>
 
+#include "support/pod_facts.h"
+
 namespace keelson::test {
 namespace {
 
@@ -14,6 +16,8 @@ using core::v1::Pod;
 
 /// Resource versions are numbers in etcd, which is all that the tests run on.
 std::int64_t revision_of(std::string_view version) { return parse_int(version).value_or(0); }
+
+}  // namespace
 
 PodFacts facts_of(const Pod& pod, const ObserverOptions& options) {
   PodFacts facts{.uid = std::string(pod.uid()),
@@ -35,8 +39,6 @@ PodFacts facts_of(const Pod& pod, const ObserverOptions& options) {
   if (!options.version_label.empty()) facts.version = pod.label(options.version_label).value_or("");
   return facts;
 }
-
-}  // namespace
 
 CapacityObserver::CapacityObserver(Client client, ObserverOptions options)
     : client_(std::move(client)), options_(std::move(options)), ledger_(options_.promise) {
