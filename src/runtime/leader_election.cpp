@@ -56,12 +56,13 @@ class LeaderElector::Term {
   Result<bool> acquire(const std::stop_token& stop) {
     std::string holder;
     int refusals = 0;
+    Instant tried;
     do {
+      tried = clock_.now();
       const Result<> seen = read(stop);
       const Result<bool> won = seen ? claim(stop) : fail(seen.error());
       if (won && *won) return true;
-      // Reading has worked before, and a server that is starting refuses it until it knows the
-      // roles.
+      // A server that is starting refuses a read that has worked before, until it knows the roles.
       const bool passing = !seen && !holder.empty();
       refusals = !won && !passing && is_lease_refusal(won.error()) ? refusals + 1 : 0;
       if (refusals == 3) return fail(won.error());
@@ -70,7 +71,7 @@ class LeaderElector::Term {
         holder = record_.holder();
         log::info("standing by", {{"lease", options_.lease.text()}, {"leader", holder}});
       }
-    } while (clock_.sleep_until(next_try(), stop));
+    } while (clock_.sleep_until(next_try(tried), stop));
     return false;
   }
 
@@ -107,10 +108,11 @@ class LeaderElector::Term {
   }
 
  private:
-  // It has already lost up to one period by seeing the last renewal late, and mustn't lose another.
-  [[nodiscard]] Instant next_try() const {
-    const Instant usual = clock_.after(jittered(options_.retry_period, 0.2));
-    return record_.runs_out() > clock_.now() ? std::min(usual, record_.runs_out()) : usual;
+  // Seeing the last renewal late already costs a takeover one period. Neither a request that hung
+  // nor the end of the lease may cost another.
+  [[nodiscard]] Instant next_try(Instant tried) const {
+    const Instant usual = tried + jittered(options_.retry_period, 0.2);
+    return record_.runs_out() > tried ? std::min(usual, record_.runs_out()) : usual;
   }
 
   void release() {

@@ -103,5 +103,21 @@ TEST_F(StandingBy, a_standby_claims_the_lease_the_moment_that_it_runs_out) {
   EXPECT_TRUE(eventually([&] { return elector.still_leader(); }));
 }
 
+TEST_F(StandingBy, a_standby_tries_again_at_once_after_a_request_that_hung) {
+  give_lease_to("other", 100'000);
+  ManualClock clock;
+  std::atomic<int> reads = 0;
+  const Client slow = test::client().with_own_hooks();
+  const Hook hook = slow.observe([&](const RequestInfo& /*info*/) {
+    if (++reads == 1) clock.advance(5h);
+  });
+  LeaderElector elector(slow, {{ns(), "lease"}, "next", 15h, 10h, 2h}, clock);
+  const test::Running standing([&](const std::stop_token& stop) {
+    return elector.run(stop, [](const std::stop_token& /*term*/) {});
+  });
+  ASSERT_TRUE(clock.await_sleepers(1));
+  EXPECT_EQ(reads, 2);
+}
+
 }  // namespace
 }  // namespace keelson::standing_by_test

@@ -33,8 +33,7 @@ Result<> ClusterRun::run(const std::stop_token& stop) {
           (options_.once && failures >= attempts_when_once)) {
         return fail(claim.error());
       }
-      // The writer may have died in the same outage, and its lease is timed only from our next
-      // look.
+      // The writer may have died in the same outage, and its lease is timed from our next look.
       const Duration delay = options_.backoff.delay(failures);
       clock_.sleep_for(stored || options_.once ? delay : std::min(delay, options_.report_interval),
                        stop);
