@@ -77,11 +77,18 @@ Pair start_controllers(Day& day) {
 void strike_all(Day& day, const std::vector<Fault>& faults) {
   const std::vector<Slot> slots = plan_faults(faults, day.settings().seed, day.settings().length);
   const Instant began = Clock::system().now();
+  const Instant end = began + day.settings().length;
+  std::atomic<int> struck = 0;
   std::atomic<int> under_way = 0;
   std::atomic<int> overlaps = 0;
   const auto strike = [&](const Slot& slot, const std::vector<std::shared_future<void>>& before) {
     for (const auto& ended : before) ended.wait();
-    Clock::system().sleep_until(std::max(began + slot.at, Clock::system().after(slot.rest)));
+    const Instant start = std::max(began + slot.at, Clock::system().after(slot.rest));
+    // Blows overrun their plan, so the last may find the day over. The first round is always whole.
+    const bool is_extra = std::cmp_greater_equal(&slot - slots.data(), faults.size());
+    if (is_extra && start + slot.blow.length > end) return;
+    Clock::system().sleep_until(start);
+    ++struck;
     const Fault& fault = faults[slot.fault];
     day.say(fmt::format("> {} ({})", fault.name, format_duration(slot.blow.length)));
     if (under_way++ > 0) ++overlaps;
@@ -99,9 +106,9 @@ void strike_all(Day& day, const std::vector<Fault>& faults) {
     ends.push_back(std::async(std::launch::async, strike, std::cref(slot), std::move(before)));
   }
   for (const auto& ended : ends) ended.wait();
-  Clock::system().sleep_until(began + day.settings().length);
-  day.say(fmt::format("{} faults of {} kinds in {}, of which {} began during another", slots.size(),
-                      faults.size(), format_duration(Clock::system().now() - began),
+  Clock::system().sleep_until(end);
+  day.say(fmt::format("{} faults of {} kinds in {}, of which {} began during another",
+                      struck.load(), faults.size(), format_duration(Clock::system().now() - began),
                       overlaps.load()));
 }
 
@@ -146,14 +153,17 @@ void await_quiet(Day& day) {
       pause(500ms);
       for (const auto& write : must(audit.writes({.except_resource = "leases"}))) {
         // A hub tells that it lives by a config map.
-        if (!users.contains(write.user) || (write.resource == "configmaps" && write.name.starts_with("hub-"))) continue;
+        if (!users.contains(write.user) ||
+            (write.resource == "configmaps" && write.name.starts_with("hub-")))
+          continue;
         throw std::runtime_error(fmt::format("{} did {} {} {}/{}", write.user, write.verb,
                                              write.resource, write.ns, write.name));
       }
     }
     return true;
   });
-  day.say(fmt::format("quiet: nothing but signs of life was written for {}", format_duration(window)));
+  day.say(
+      fmt::format("quiet: nothing but signs of life was written for {}", format_duration(window)));
 }
 
 void catch_planted(Day& day, Job& job) {

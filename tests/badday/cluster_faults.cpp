@@ -129,7 +129,17 @@ std::string throttle(Day& day, const Blow& blow) {
   const Client hog =
       must(Client::from_environment({.kubeconfig = Day::add_user("hog"), .server = narrow.url()}));
   const sandbox::AuditLog audit = test::cluster().audit_log().from_now();
-  std::size_t refused = 0;
+  // A standby only reads, and its leader may be frozen. The audit log has no reads.
+  const auto counted = [&] {
+    double sum = 0;
+    for (const Member* member : linked_members(day)) {
+      if (!member->name().starts_with("run-")) continue;
+      sum += member->metric(R"(rest_client_requests_total{code="429")").value_or(0);
+    }
+    return sum;
+  };
+  double fewest_counted = counted();  // A count starts from zero with each term.
+  std::int64_t refused = 0;
   day.disturb("api", [&] {
     const Instant until = Clock::system().after(blow.length);
     confine_to("badday");
@@ -140,15 +150,18 @@ std::string throttle(Day& day, const Blow& blow) {
       while (pause(10ms, stop)) std::ignore = hog.request(upload, stop);
     });
     Clock::system().sleep_until(until);
-    await("a write to be refused with 429", [&] {
+    await("a request to be refused with 429", [&] {
       refused = std::ranges::count_if(must(audit.writes()), [](const sandbox::AuditedWrite& write) {
         return write.status == 429 && write.user != "hog";
       });
+      const double now_counted = counted();
+      fewest_counted = std::min(fewest_counted, now_counted);
+      refused = std::max(refused, static_cast<std::int64_t>(now_counted - fewest_counted));
       return refused > 0;
     });
     confine_to("workload-high");
   });
-  return fmt::format("{} writes were refused", refused);
+  return fmt::format("at least {} requests were refused", refused);
 }
 
 // As when a NAT forgets them: nothing passes, nobody is told, and new connections work.

@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 using test::must;
 
 const bool day_is_configured = test::use_cluster([] {
-  log::set_level(log::Level::error);  // The simulated nodes would tell of every outage.
+  log::set_level(log::Level::off);  // The simulated nodes would tell of every outage.
   auto options = sandbox::ClusterOptions::with_real_node();
   options.nodes.count = 3;
   // Watches of these two go to etcd, and expire by a compaction. The others expire by a restart.

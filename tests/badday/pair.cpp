@@ -62,7 +62,7 @@ std::string Pair::depose(Member& victim, bool kill, Duration length) {
   const std::string outcome =
       fmt::format("{} was {}, and {} took over after {}{}", victim.name(),
                   kill ? "killed" : "frozen", heir.name(), format_duration(took),
-                  day_.calm_since(options_.needs) > struck ? " without an outage" : "");
+                  day_.calm_since(options_.needs) > struck ? ", not counting an outage" : "");
   // A short day shares its machine with other tests.
   if (took > (day_.settings().is_long() ? 20s : 90s)) day_.breach(outcome);
   {
