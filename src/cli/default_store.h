@@ -22,7 +22,7 @@ inline constexpr const char* store_variable = "$KEELSON_STORE";
   const char* value = std::getenv(store_variable + 1);
   // It may come from a Secret that was made of a file.
   const std::string text = decode_text(value != nullptr ? value : "").value_or("");
-  const std::string url(trim(text));
+  std::string url(trim(text));
   if (url.starts_with("sqlite:") || url.starts_with("postgres") || url.starts_with("bcs+")) {
     if (url.find('\n') == std::string::npos) return url;
   }

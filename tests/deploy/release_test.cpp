@@ -1,5 +1,7 @@
 #include "deploy/release.h"
 
+#include <map>
+
 #include <gmock/gmock.h>
 
 #include <keelson/core/file.h>
@@ -26,7 +28,9 @@ std::string output_once_it_succeeds(const Command& command, const std::string& i
   return succeeded(last);
 }
 
-Command curl(const std::string& url) { return {"curl", {"-sSf", "--noproxy", "*", url}}; }
+Command curl(const std::string& url) {
+  return {"curl", {"-sSf", "--connect-timeout", "5", "--noproxy", "*", url}};
+}
 
 std::string fetch(const std::string& url) { return output_once_it_succeeds(curl(url)); }
 
@@ -222,7 +226,12 @@ TEST_F(Release, uninstalling_deletes_no_workload_and_the_plain_manifests_carry_o
            kube({"get", "crds,namespaces,pvc,secrets,shardgroups,etcdclusters", "-A",
                  "-lowner!=helm", each});
   };
-  const std::string before = workloads();
+  std::string before;
+  // What the restore replaced may still be on its way out.
+  ASSERT_TRUE(eventually([&] {
+    before = workloads();
+    return before.find(':') == std::string::npos;
+  }));
   ASSERT_THAT(
       before,
       HasSubstr(kube({"-n=shop", "get", "pod/store-etcd-0", "-ojsonpath={.metadata.uid}"})));
@@ -230,7 +239,7 @@ TEST_F(Release, uninstalling_deletes_no_workload_and_the_plain_manifests_carry_o
   // The garbage collector has done its work once Keelson's own pods have gone.
   uninstall();
   EXPECT_EQ(workloads(), before);
-  EXPECT_FALSE(may("etcd", "get - secrets shop"));
+  EXPECT_TRUE(eventually([] { return !may("etcd", "get - secrets shop"); }));
 
   // Their holders have gone, and waiting for them to run out would show nothing about the chart.
   kube({"-n=keelson", "delete", "leases", "--all"});
