@@ -116,13 +116,18 @@ TEST_F(Split, backups_schedules_and_restores_go_with_their_etcd_cluster) {
                                     kind("EtcdBackupSchedule", "etcdbackupschedules"),
                                     kind("EtcdRestore", "etcdrestores")};
   for (const std::string name : {"ours", "theirs"}) {
-    const std::string start = "metadata: {name: " + name + "}\nspec: {cluster: " + name;
-    const std::string storage = ", storage: {volume: {claimName: c}}";
-    create(kinds[0], "metadata: {name: " + name + ", labels: {team: " + name +
-                         "}}\nspec: {size: 1, version: 3.4.23}");
-    create(kinds[1], start + storage + "}");
-    create(kinds[2], start + storage + ", schedule: '0 0 1 1 *'}");
-    create(kinds[3], start + ", from: {backup: " + name + "}}");
+    const auto named = [&](std::string text) {
+      for (std::size_t at = text.find('@'); at != std::string::npos; at = text.find('@')) {
+        text.replace(at, 1, name);
+      }
+      return text;
+    };
+    create(kinds[0],
+           named("metadata: {name: @, labels: {team: @}}\nspec: {size: 1, version: 3.4.23}"));
+    const std::string start = "metadata: {name: @}\nspec: {cluster: @, ";
+    create(kinds[1], named(start + "storage: {volume: {claimName: c}}}"));
+    create(kinds[2], named(start + "storage: {volume: {claimName: c}}, schedule: '0 0 1 1 *'}"));
+    create(kinds[3], named(start + "from: {backup: @}}"));
   }
   const auto answered = [&](const std::string& name) {
     return std::ranges::count_if(kinds, [&](const Resource& resource) {
