@@ -21,7 +21,8 @@ struct Launch {
   std::string user;          ///< Who that kubeconfig is, if one is given.
   bool uses_cluster = true;  ///< If not, it has no kubeconfig and no `link()`.
   bool elder = false;        ///< On a long day it is never killed, so that a leak has time to show.
-  bool watches_pods = true;  ///< So that a compaction must make it list again.
+  /// Until it has logged this, an outage may end it, as a wrong address would.
+  std::string logs_once_begun = "url=";
 };
 
 /// A `keelson` process, which reaches the API server through a proxy of its own. If it ends

@@ -22,7 +22,7 @@ void Vigil::look(Member& member) {
                     split(trim(ending->log), '\n').back());
     // A server that can't be reached at the start may be a wrong address, and is reported at once.
     const bool never_began = ending->status.code == 1 && day_.calm_since("api") >= ending->born &&
-                             ending->log.find("url=") == std::string::npos;
+                             ending->log.find(member.launch().logs_once_begun) == std::string::npos;
     never_began ? day_.say("  started in an outage, " + text) : day_.breach(text);
   }
   const int pid = member.pid();
