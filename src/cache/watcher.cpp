@@ -147,9 +147,10 @@ Watcher::Step Watcher::after_watch(const Result<>& outcome, const std::stop_toke
                                       .message = "the server closed the watch at once",
                                       .operation = "watch " + name_}
                               : outcome.error();
-  if (error.code == Code::expired && failures_ == 0) {
+  // A server that has restarted says this to every watch, which has had its pause already.
+  if (error.code == Code::expired && (failures_ == 0 || after_outage_)) {
     log::info("the watch fell too far behind, so listing again", {{"resource", name_}});
-    ++failures_;
+    failures_ = 1;
     return start_over();
   }
   if (!is_outage(error)) return back_off(error, start_over(), stop);

@@ -164,6 +164,20 @@ TEST_F(Watcher, a_watch_that_always_expires_does_not_list_in_a_tight_loop) {
   EXPECT_EQ(server.request(), "stream");
 }
 
+TEST_F(Watcher, a_watch_that_has_expired_in_an_outage_lists_at_once_but_only_once) {
+  list({}, "1");
+  for (const auto pause : {1s, 2s, 4s}) {
+    server.end(fail(Code::unavailable, "connection refused"));
+    expect_pause(pause);
+    ASSERT_EQ(server.request(), "watch 1");
+  }
+  server.end(refusal(Code::expired, 410));
+  list({}, "2");
+  server.end(refusal(Code::expired, 410));
+  expect_pause(2s);
+  EXPECT_EQ(server.request(), "stream");
+}
+
 TEST_F(Watcher, an_event_that_cannot_be_decoded_leads_to_a_list) {
   list({}, "1");
   server.end(fail(Code::malformed, "damaged"));
