@@ -54,21 +54,30 @@ Json record_volume(Kind kind, const Record& record, const std::string& network_i
   return Json::object({{"Name", in_project(key.ns, name)}, {"Labels", std::move(labels)}});
 }
 
-Result<> store_record(Engine& engine, Kind kind, const Record& record,
-                      const std::string& network_id, const Call& call) {
+Result<> store_record(Engine& engine, Kind kind, Record record, const std::string& network_id,
+                      const Call& call) {
+  constexpr std::size_t most_blanks = 100;
   const Key key = key_of(record.manifest);
-  Json wanted = record_volume(kind, record, network_id);
   const std::string writer = random_suffix(13);
-  wanted["Labels"][label::writer] = writer;
-  // Of a name that is taken, the engine returns the volume that has it.
-  const Json made = KEELSON_TRY(engine.ask({"POST", "/volumes/create", {}, wanted.dump()}, call));
+  Json made;
+  // An engine that stops while it makes a volume leaves it without labels. Every writer passes over
+  // those, so that all still meet at one name. Removing one first might remove another's record.
+  std::vector<std::string> blanks;
+  for (;; ++record.serial) {
+    Json wanted = record_volume(kind, record, network_id);
+    wanted["Labels"][label::writer] = writer;
+    // Of a name that is taken, the engine returns the volume that has it.
+    made = KEELSON_TRY(engine.ask({"POST", "/volumes/create", {}, wanted.dump()}, call));
+    if (!made.get("Labels").empty() || blanks.size() == most_blanks) break;
+    blanks.push_back(text_of(wanted.get("Name")));
+  }
   // The name is also free if two others have written since we read.
   const Inventory after = KEELSON_TRY(take_inventory(engine, key.ns, kind, call));
   KEELSON_TRY(remove_volumes(engine, after.records.stale_volumes, call));
   const Record* latest = after.records.find(kind, key);
   if (label_of(made, label::writer) == writer && latest != nullptr &&
       latest->serial == record.serial) {
-    return {};
+    return remove_volumes(engine, blanks, call);
   }
   return fail(Code::conflict, "someone else has written it meanwhile; read it again");
 }

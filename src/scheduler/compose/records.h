@@ -31,7 +31,7 @@ struct Records {
 [[nodiscard]] Json record_volume(Kind kind, const Record& record, const std::string& network_id);
 
 /// `record.serial` is one more than what was read. `Code::conflict` if another writer came first.
-[[nodiscard]] Result<> store_record(Engine& engine, Kind kind, const Record& record,
+[[nodiscard]] Result<> store_record(Engine& engine, Kind kind, Record record,
                                     const std::string& network_id, const Call& call);
 
 [[nodiscard]] Result<> remove_volumes(Engine& engine, const std::vector<std::string>& names,

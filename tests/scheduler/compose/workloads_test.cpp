@@ -156,5 +156,22 @@ TEST_F(ComposeWorkloads, of_writers_who_read_one_version_only_one_succeeds) {
   EXPECT_EQ(must(docker().configs().get("count")).data.at("by"), winners);
 }
 
+TEST_F(ComposeWorkloads, a_record_that_a_stopping_engine_left_blank_blocks_no_write) {
+  create_project();
+  const auto volumes = [&] {
+    return test::backends().docker({"volume", "ls", "-qf", "name=" + project});
+  };
+  Config config = must(docker().configs().create({{.name = "page"}, {{"text", "old"}}}));
+  const std::string first = volumes();
+  const std::string series = first.substr(0, first.rfind('.') + 1);
+  for (const char* serial : {"2", "3"})
+    test::backends().docker({"volume", "create", series + serial});
+
+  config.data["text"] = "new";
+  must(docker().configs().update(config));
+  EXPECT_EQ(must(docker().configs().get("page")).data.at("text"), "new");
+  EXPECT_EQ(volumes(), series + "4\n");
+}
+
 }  // namespace
 }  // namespace keelson::scheduler
