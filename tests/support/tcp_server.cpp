@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <csignal>
+#include <memory>
 #include <stdexcept>
+#include <utility>
+#include <vector>
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
@@ -85,15 +88,24 @@ TcpServer::TcpServer(std::function<void(const Tcp&, int)> serve)
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    // A thread keeps its stack until it is joined, and a bad day makes tens of thousands.
+    const auto ended = std::make_shared<std::vector<std::thread::id>>();
     while (true) {
       const int accepted = accept4(listener_.descriptor(), nullptr, nullptr, SOCK_CLOEXEC);
       if (accepted < 0) return;
       const std::lock_guard lock(mutex_);
-      threads_.emplace_back([this, peer = open_.emplace(open_.end(), accepted), n = accepted_++] {
-        serve_(*peer, n);
-        const std::lock_guard closing(mutex_);
-        open_.erase(peer);
-      });
+      for (const std::thread::id id : std::exchange(*ended, {})) {
+        const auto thread = std::ranges::find(threads_, id, &std::thread::get_id);
+        thread->join();
+        threads_.erase(thread);
+      }
+      threads_.emplace_back(
+          [this, ended, peer = open_.emplace(open_.end(), accepted), n = accepted_++] {
+            serve_(*peer, n);
+            const std::lock_guard closing(mutex_);
+            open_.erase(peer);
+            ended->push_back(std::this_thread::get_id());
+          });
     }
   });
 }
