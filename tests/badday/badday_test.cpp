@@ -32,7 +32,8 @@ std::string day_setting(const char* name, const char* otherwise = "") {
 
 Jobs chosen_jobs(Day& day) {
   Jobs jobs;
-  for (const auto make : {rollout_job, sync_job, etcd_job, edge_job, scheduler_job}) jobs.push_back(make(day));
+  for (const auto make : {rollout_job, sync_job, etcd_job, edge_job, scheduler_job})
+    jobs.push_back(make(day));
   const std::string names = day_setting("JOBS");
   if (names.empty()) return jobs;
   const std::vector<std::string_view> wanted = split(names, ',');
