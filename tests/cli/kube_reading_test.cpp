@@ -147,6 +147,20 @@ TEST_F(Get, a_watch_misses_nothing_in_an_outage_and_ends_well_on_ctrl_c) {
   EXPECT_EQ(watch.wait(60s).value().code, 0);
 }
 
+TEST_F(Get, a_watch_outlasts_the_refusals_of_a_server_that_is_starting) {
+  keelson({"create", "-f", "-"}, config_map("a"));
+  become_one_who_may("watch,list", "configmaps");
+  FaultProxy proxy(cluster().server());
+  const Process watch = start({"get", "cm", "-w", "-oname", "--server", proxy.url()});
+  ASSERT_TRUE(shows("configmap/a"));
+  kubectl({"patch", "cm", "a", "-p", R"({"data":{"more":""}})"});
+  ASSERT_TRUE(shows("configmap/a\nconfigmap/a"));
+  kubectl({"delete", "rolebinding", "some"});
+  ASSERT_TRUE(eventually([&] { return !run({"get", "cm"}).status.ok(); }));
+  proxy.cut();
+  EXPECT_TRUE(shows("forbidden.*retry_in.*forbidden.*retry_in"));
+}
+
 TEST_F(Get, a_watch_of_one_object_prints_a_document_for_each_version) {
   keelson({"create", "-f", "-"}, config_map("a"));
   const Process watch = start({"get", "cm/a", "-w", "-o", "yaml"});

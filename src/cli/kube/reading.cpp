@@ -50,7 +50,7 @@ class RefusalTrap {
  private:
   template <class T>
   Result<T> check(Result<T> result, const std::stop_token& stop) {
-    // A server that has just restarted denies all for a moment, so only a second 403 counts.
+    // A server that has just restarted denies all until it has read its roles.
     const bool denied =
         failed_with(result, Code::forbidden) || failed_with(result, Code::not_found);
     if (!result && !denied) after_outage_ = true;
@@ -58,7 +58,10 @@ class RefusalTrap {
         !failed_with(result, Code::unauthorized)) {
       return result;
     }
-    if (denied && std::exchange(after_outage_, false)) return result;
+    if (denied && std::exchange(after_outage_, false)) {
+      patient_until_ = Clock::system().after(std::chrono::seconds(30));
+    }
+    if (denied && Clock::system().now() < patient_until_) return result;
     {
       const std::lock_guard lock(mutex_);
       refusal_ = result.error();
@@ -70,6 +73,7 @@ class RefusalTrap {
 
   std::stop_source ended_;
   bool after_outage_ = false;
+  Instant patient_until_ = Instant::min();
   std::mutex mutex_;
   std::optional<Error> refusal_;
 };
