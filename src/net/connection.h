@@ -21,6 +21,8 @@ struct ConnectionContext {
   Task changed;
   /// Takes back a call that the server did not process.
   std::function<void(const CallPtr&)> give_back;
+  /// A call has timed out without a byte from the server.
+  Task went_silent;
 };
 
 /// Moves bytes between a socket and the protocol that a subclass speaks. I/O thread only.
@@ -37,6 +39,8 @@ class Connection {
   virtual void cancel(Call& call) = 0;
   /// The reader of a streamed body has taken this many more bytes.
   virtual void consumed(Call& call, std::size_t bytes) = 0;
+  /// Finds out now whether the server still hears it, if the protocol has a way.
+  virtual void probe() {}
 
   void flush();
   /// Takes no more calls, and closes when the last has ended.

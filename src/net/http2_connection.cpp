@@ -89,13 +89,27 @@ class Http2Connection final : public Connection {
 
   void cancel(Call& call) override {
     // A whole timeout without a byte: the next request shouldn't wait for a ping to find out why.
-    if (now() >= call.request.deadline && last_input_ <= find(call.stream_id)->started) retire();
+    if (now() >= call.request.deadline && last_input_ <= find(call.stream_id)->started) {
+      retire();
+      context_.went_silent();
+    }
     reset(call.stream_id);
     flush();
   }
 
   void consumed(Call& call, std::size_t bytes) override {
     nghttp2_session_consume_stream(session_, call.stream_id, bytes);
+    flush();
+  }
+
+  void probe() override {
+    if (closed() || input_before_ping_ == last_input_) return;
+    input_before_ping_ = last_input_;
+    nghttp2_submit_ping(session_, NGHTTP2_FLAG_NONE, nullptr);
+    ping_timer_.set(now() + context_.options.ping_timeout, [this] {
+      if (input_before_ping_ == last_input_) return close(lost("it did not answer a ping"));
+      watch_silence();
+    });
     flush();
   }
 
@@ -163,12 +177,7 @@ class Http2Connection final : public Connection {
   void watch_silence() {
     ping_timer_.set(last_input_ + context_.options.ping_after, [this] {
       if (now() < last_input_ + context_.options.ping_after) return watch_silence();
-      nghttp2_submit_ping(session_, NGHTTP2_FLAG_NONE, nullptr);
-      ping_timer_.set(now() + context_.options.ping_timeout, [this, before = last_input_] {
-        if (last_input_ == before) return close(lost("it did not answer a ping"));
-        watch_silence();
-      });
-      flush();
+      probe();
     });
   }
 
@@ -255,6 +264,7 @@ class Http2Connection final : public Connection {
   nghttp2_session* session_ = nullptr;
   std::unordered_map<std::int32_t, Stream> streams_;
   Timer ping_timer_;
+  std::optional<Deadline> input_before_ping_;  // While it is the last, the ping is unanswered.
 };
 
 }  // namespace

@@ -9,11 +9,13 @@ constexpr int max_resends = 10;
 
 }  // namespace
 
-Pool::Pool(EventLoop& loop, const HttpClientOptions& options, Route route, Task later)
+Pool::Pool(EventLoop& loop, const HttpClientOptions& options, Route route, Task later,
+           Task went_silent)
     : loop_(loop),
       options_(options),
       route_(std::move(route)),
       later_(std::move(later)),
+      went_silent_(std::move(went_silent)),
       multiplexed_(options.http2 && route_.origin.scheme == "https") {}
 
 void Pool::add(CallPtr call) {
@@ -65,6 +67,10 @@ void Pool::dispatch() {
   }
 }
 
+void Pool::probe() {
+  for (const auto& connection : connections_) connection->probe();
+}
+
 void Pool::dialed(Result<Socket> socket) {
   schedule();
   if (!socket) {
@@ -83,7 +89,8 @@ void Pool::dialed(Result<Socket> socket) {
                                .options = options_,
                                .route = route_,
                                .changed = [this] { schedule(); },
-                               .give_back = [this](const CallPtr& call) { take_back(call); }},
+                               .give_back = [this](const CallPtr& call) { take_back(call); },
+                               .went_silent = went_silent_},
                               *std::move(socket)));
 }
 

@@ -12,11 +12,14 @@ namespace keelson::net::detail {
 class Pool {
  public:
   /// `later` must arrange a call of `dispatch` from the top of the event loop. Connections and
-  /// dialers are destroyed only there, never under their own feet.
-  Pool(EventLoop& loop, const HttpClientOptions& options, Route route, Task later);
+  /// dialers are destroyed only there, never under their own feet. `went_silent` is the
+  /// connections'.
+  Pool(EventLoop& loop, const HttpClientOptions& options, Route route, Task later,
+       Task went_silent);
 
   void add(CallPtr call);
   void dispatch();
+  void probe();
   /// Uses new connections, made with these settings, from now on.
   void set_tls(TlsContext tls, std::string server_name);
 
@@ -34,6 +37,7 @@ class Pool {
   const HttpClientOptions& options_;
   Route route_;
   Task later_;
+  Task went_silent_;
   std::deque<CallPtr> waiting_;
   std::vector<std::unique_ptr<Connection>> connections_;
   std::vector<std::unique_ptr<Dialer>> dialers_;

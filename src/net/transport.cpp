@@ -83,7 +83,18 @@ Result<Pool*> Transport::pool_for(const Call& call) {
       if (found->second.empty()) pools_.erase(found);
     });
   };
-  return &pools_.try_emplace(key, loop_, options_, std::move(route), std::move(later))
+  // What silenced one connection has likely silenced all to that server. A standby thus finds its
+  // watches dead by the time that it leads, since it asks for its lease every few seconds.
+  Task went_silent = [this, origin = key.first] {
+    loop_.post([this, origin] {
+      for (auto& [its_key, pool] : pools_) {
+        if (its_key.first == origin) pool.probe();
+      }
+    });
+  };
+  return &pools_
+              .try_emplace(key, loop_, options_, std::move(route), std::move(later),
+                           std::move(went_silent))
               .first->second;
 }
 

@@ -182,6 +182,23 @@ TEST(Http2Client, a_connection_that_was_silent_for_a_whole_timeout_is_replaced) 
   EXPECT_EQ(must(client.send({.url = url})).body, "new");
 }
 
+TEST(Http2Client, a_timeout_in_silence_has_every_lane_pinged_at_once) {
+  const TcpServer server([](const Tcp& tcp, int number) {
+    Script script(tcp);
+    script.answers_pings = false;
+    const auto stream = script.request();
+    number == 0 ? script.begin(stream) : script.answer(stream, "last");
+    script.await(Script::goaway);
+  });
+  const auto client = http_client({.ping_after = 1h, .ping_timeout = 50ms});
+  const std::string url = server.url("https");
+  auto watch = must(client.open({.url = url, .deadline = net::Deadline::clock::now() + 1min}));
+  must(client.send({.url = url, .lane = net::Lane::lease}));
+  EXPECT_FALSE(client.send(
+      {.url = url, .lane = net::Lane::lease, .deadline = net::Deadline::clock::now() + 1s}));
+  EXPECT_THAT(error_of(watch.read()), HasSubstr("did not answer a ping"));
+}
+
 TEST(Http2Client, lanes_and_full_connections_get_new_connections) {
   const TcpServer server([](const Tcp& tcp, int) {
     Script script(tcp, 2);
