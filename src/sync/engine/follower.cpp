@@ -221,11 +221,15 @@ Result<> Follower::watch(const std::stop_token& stop) {
     if (!position.empty()) position_ = position;
     heard_ = clock_.wall();
     failures_ = 0;
+    just_expired_ = false;
     return {};
   };
   Result<> outcome = source_->watch(kind_.resource, position_, each, interrupt.get_token());
   const bool lasted = clock_.now() - began >= shortest_good_watch;
-  if (alive && lasted) failures_ = 0;
+  if (alive && lasted) {
+    failures_ = 0;
+    just_expired_ = false;
+  }
   {
     const std::lock_guard lock(mutex_);
     watching_since_.reset();
@@ -244,8 +248,9 @@ Result<> Follower::watch(const std::stop_token& stop) {
     must_list_ = true;
     gap_ = "the watch could not resume: " + outcome.error().message;
     gap_lead_ = doubtful_time();
-    if (failures_ > 0) return outcome;
-    ++failures_;  // If it expires again at once, wait before the next list.
+    // A wait widens the gap, so there is one only if the last list didn't help.
+    if (std::exchange(just_expired_, true)) return outcome;
+    failures_ = 1;
     return {};
   }
   if (outcome && !lasted) clock_.sleep_for(setting_.options.backoff.delay(1), stop);

@@ -66,8 +66,9 @@ class Follower {
   bool must_list_ = false;
   bool copied_ = false;
   int failures_ = 0;
-  std::string position_;  // After the last change that was queued.
-  std::string gap_;       // Why changes are missed, if the next list finds an earlier copy.
+  bool just_expired_ = false;  // No watch has worked since.
+  std::string position_;       // After the last change that was queued.
+  std::string gap_;            // Why changes are missed, if the next list finds an earlier copy.
   Duration gap_lead_{};
   Time heard_;     // When the source last gave this process a position, if ever.
   Stamps strays_;  // Stored, not in the last re-check, and not yet explained by the watch.

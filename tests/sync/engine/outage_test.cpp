@@ -24,6 +24,32 @@ TEST(Outage, a_standby_finds_its_store_again_without_backing_off) {
   EXPECT_TRUE(eventually([&] { return mirror.watching(); }));
 }
 
+TEST(Outage, a_watch_that_expired_meanwhile_is_listed_at_once_but_not_twice_in_a_row) {
+  struct Restarting : FakeSource {
+    Result<> watch(const Resource& /*resource*/, const std::string& /*position*/,
+                   const EachEvent& /*each*/, const std::stop_token& /*stop*/) override {
+      return fail(++watches == 1 ? Code::unavailable : Code::expired, "no");
+    }
+    std::atomic<int> watches = 0;
+  };
+  const auto source = std::make_shared<Restarting>();
+  FakeStore store;
+  MirrorOptions options = hasty();
+  const Counter waits =
+      options.metrics.counter("keelson_sync_read_failures_total", "Lists and watches that failed",
+                              {{"cluster", "a"}, {"kind", kind_called("things").resource.name()}});
+  std::vector<double> waits_before_list;
+  source->before_list = [&](const Resource& /*resource*/, const std::stop_token& /*stop*/) {
+    if (waits_before_list.size() < 3) waits_before_list.push_back(waits.value());
+    return Result<>();
+  };
+  {
+    const Running mirror(store, source, options);
+    ASSERT_TRUE(eventually([&] { return source->lists >= 3; }));
+  }
+  EXPECT_THAT(waits_before_list, testing::ElementsAre(0, 1, 2));
+}
+
 // Its watches hear nothing, and expire when they are told to.
 struct SilentSource : FakeSource {
   Result<> watch(const Resource& /*resource*/, const std::string& /*position*/,
