@@ -59,15 +59,16 @@ std::string Pair::depose(Member& victim, bool kill, Duration length) {
     took = std::max(took, clock.now() - std::max(struck, day_.calm_since(options_.needs)));
     return leads;
   });
-  const std::string outcome =
-      fmt::format("{} was {}, and {} took over after {}{}", victim.name(),
-                  kill ? "killed" : "frozen", heir.name(), format_duration(took),
-                  day_.calm_since(options_.needs) > struck ? ", not counting an outage" : "");
+  const bool met_outage = day_.calm_since(options_.needs) > struck;
+  const std::string outcome = fmt::format(
+      "{} was {}, and {} took over after {}{}", victim.name(), kill ? "killed" : "frozen",
+      heir.name(), format_duration(took), met_outage ? ", not counting an outage" : "");
   // A short day shares its machine with other tests.
   if (took > (day_.settings().is_long() ? 20s : 90s)) day_.breach(outcome);
   {
     const std::lock_guard lock(mutex_);
     takeovers_.push_back(took);
+    if (met_outage) ++in_outages_;
   }
 
   clock.sleep_until(struck + length);
@@ -86,8 +87,8 @@ bool Pair::stands_by(const Member& member) const {
 std::string Pair::summary() const {
   const std::lock_guard lock(mutex_);
   if (takeovers_.empty()) return "no takeovers";
-  return fmt::format("{} takeovers, the slowest in {}", takeovers_.size(),
-                     format_duration(std::ranges::max(takeovers_)));
+  return fmt::format("{} takeovers, of which {} met an outage, the slowest in {}",
+                     takeovers_.size(), in_outages_, format_duration(std::ranges::max(takeovers_)));
 }
 
 }  // namespace keelson::badday

@@ -45,6 +45,7 @@ class Pair {
   std::array<Member*, 2> members_{};
   mutable std::mutex mutex_;
   std::vector<Duration> takeovers_;
+  int in_outages_ = 0;
 };
 
 }  // namespace keelson::badday

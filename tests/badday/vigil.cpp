@@ -9,7 +9,10 @@
 namespace keelson::badday {
 
 Vigil::Vigil(Day& day)
-    : day_(day), watcher_([this](const std::stop_token& stop) {
+    : day_(day),
+      table_(day.settings().folder + "/footprints.csv"),
+      watcher_([this](const std::stop_token& stop) {
+        table_ << "time,process,pid,memory_kib,descriptors,threads\n";
         while (pause(std::chrono::seconds(1), stop)) {
           for (Member* member : day_.members()) look(*member);
         }
@@ -26,7 +29,27 @@ void Vigil::look(Member& member) {
     never_began ? day_.say("  started in an outage, " + text) : day_.breach(text);
   }
   const int pid = member.pid();
-  if (const auto sample = footprint_of(pid)) lives_[member.name()][pid].push_back(*sample);
+  const auto sample = footprint_of(pid);
+  if (!sample) return;
+  lives_[member.name()][pid].push_back(*sample);
+  table_ << fmt::format("{},{},{},{},{},{}\n", format_time(Clock::system().wall()), member.name(),
+                        pid, sample->memory, sample->descriptors, sample->threads)
+         << std::flush;
+}
+
+// A short life may begin as a standby and end as a leader, which needs a hundred threads more.
+Footprint Vigil::usual_for(const Member& member) {
+  Footprint most;
+  for (const Member* twin : day_.members()) {
+    if (twin->launch().arguments != member.launch().arguments) continue;
+    for (const auto& [pid, samples] : lives_[twin->name()]) {
+      if (samples.size() < 3) continue;
+      const Footprint early = growth_of(samples).early;
+      most = {std::max(most.memory, early.memory), std::max(most.descriptors, early.descriptors),
+              std::max(most.threads, early.threads)};
+    }
+  }
+  return most;
 }
 
 void Vigil::finish() {
@@ -47,7 +70,7 @@ void Vigil::finish() {
     day_.say(fmt::format("{:<8} {:>12}  {:>6} -> {:<6}  {:>3} -> {:<3}   {:>3} -> {}",
                          member->name(), format_duration(lived), early.memory, late.memory,
                          early.descriptors, late.descriptors, early.threads, late.threads));
-    for (const std::string& leak : leaks_in({early, late}, strict)) {
+    for (const std::string& leak : leaks_in({strict ? early : usual_for(*member), late}, strict)) {
       day_.breach(member->name() + " " + leak);
     }
   }

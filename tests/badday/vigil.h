@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fstream>
 #include <map>
 #include <string>
 #include <thread>
@@ -21,10 +22,13 @@ class Vigil {
 
  private:
   void look(Member& member);
+  /// The most that it, or a process with the same arguments, used early in any life.
+  [[nodiscard]] Footprint usual_for(const Member& member);
 
   Day& day_;
   /// By name, and then by process id.
   std::map<std::string, std::map<int, std::vector<Footprint>>> lives_;
+  std::ofstream table_;
   std::jthread watcher_;
 };
 
