@@ -1,4 +1,5 @@
-#include <utility>
+#include <atomic>
+#include <memory>
 
 #include <keelson/api/object_parts.h>
 #include <keelson/cache/list_watch.h>
@@ -23,11 +24,12 @@ Result<Object> under_own_kind(const Resource& resource, const Object& metadata) 
 ListWatch list_watch(const Client& client, const Resource& resource, const std::string& ns,
                      const ListOptions& which) {
   ListWatch source;
-  source.list = [=, first = true, expired = false](const ListWatch::EachItem& each,
-                                                   std::stop_token stop) mutable {
+  const auto has_read = std::make_shared<std::atomic<bool>>(false);
+  source.list = [=, expired = false](const ListWatch::EachItem& each,
+                                     std::stop_token stop) mutable {
     ListOptions options = which;
-    // A later list must not take the cache back in time.
-    if (!std::exchange(first, false)) options.resource_version.clear();
+    // A list that follows another, or a stream, must not take the cache back in time.
+    if (has_read->exchange(true)) options.resource_version.clear();
     // A list whose pages outlast its token would never finish. One response can't expire, and it
     // is consumed as it arrives all the same.
     if (expired) options.page_size = 0;
@@ -54,6 +56,7 @@ ListWatch list_watch(const Client& client, const Resource& resource, const std::
     while (true) {
       auto event = KEELSON_TRY(watch.next(stop));
       if (!event) return {};
+      *has_read = true;
       if (which.metadata_only) event->object = KEELSON_TRY(under_own_kind(resource, event->object));
       each(*event);
     }

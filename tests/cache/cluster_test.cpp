@@ -75,11 +75,21 @@ TEST_F(LiveCache, holds_every_page_byte_for_byte_and_follows_changes) {
   }
 }
 
-TEST_F(LiveCache, a_source_uses_the_version_that_it_was_given_for_the_first_list_alone) {
-  const ListWatch source = list_watch(client, maps.resource(), ns(), {.resource_version = "bad"});
+TEST_F(LiveCache, a_source_uses_the_version_that_it_was_given_for_its_first_read_alone) {
+  const ListOptions which{.resource_version = "bad"};
   const auto ignore = [](const Object& /*item*/) {};
-  EXPECT_FALSE(source.list(ignore, {}));
-  EXPECT_TRUE(source.list(ignore, {}));
+  const ListWatch listed = list_watch(client, maps.resource(), ns(), which);
+  EXPECT_FALSE(listed.list(ignore, {}));
+  EXPECT_TRUE(listed.list(ignore, {}));
+
+  kubectl({"create", "configmap", "a"});
+  const ListWatch watched = list_watch(client, maps.resource(), ns(), which);
+  std::stop_source enough;
+  const auto until_an_object = [&](const WatchEvent<>& event) {
+    if (event.object) enough.request_stop();
+  };
+  std::ignore = watched.watch({}, until_an_object, enough.get_token());
+  EXPECT_TRUE(watched.list(ignore, {}));
 }
 
 TEST_F(LiveCache, a_server_that_streams_is_asked_once_for_both_list_and_watch) {

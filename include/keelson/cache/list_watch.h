@@ -23,8 +23,9 @@ struct ListWatch {
       watch;
 };
 
-/// Lists and watches on the server. `which` gives the selectors, the page size, the version for the
-/// first list alone, and `metadata_only`, with which objects keep the kind of `resource`.
+/// Lists and watches on the server. `which` gives the selectors, the page size, the version for a
+/// list that is the first read, and `metadata_only`, with which objects keep the kind of
+/// `resource`.
 [[nodiscard]] ListWatch list_watch(const Client& client, const Resource& resource,
                                    const std::string& ns, const ListOptions& which);
 
