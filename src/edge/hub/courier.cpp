@@ -55,6 +55,7 @@ bool Courier::attach(const Audience& audience, const std::vector<Holding>& held,
   line.channel = std::move(channel);
   line.came = clock_.now();
   line.follower = &catalog_.follow(audience, held);
+  line.is_new = held.empty();
   line.had_pods =
       std::ranges::any_of(held, [](const Holding& each) { return each.id.resource == "pods"; });
   return open_ && judge(audience.node, line);
@@ -228,10 +229,10 @@ void Courier::drop_stalled(Instant now) {
 bool Courier::judge(const std::string& node, Line& line) {
   const Follower& follower = *line.follower;
   line.waiting = !line.had_pods || !follower.owed.empty();
-  // A node without pods has nothing that could be taken back, so the list of pods is enough.
+  // A new node has no past that could be taken back, so the list of pods is enough.
   for (const auto& [id, held] : follower.owed) {
     const bool named = reference_to(id) && catalog_.entitled(follower.audience, id);
-    if (line.had_pods && (named || id.kind == Kind::pod)) line.disputed.insert(id);
+    if (!line.is_new && (named || id.kind == Kind::pod)) line.disputed.insert(id);
   }
   if (line.came > proven_) doubt(node);
   enqueue(node);

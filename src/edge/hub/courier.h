@@ -98,6 +98,7 @@ class Courier {
     std::uint64_t sequence = 0;
     Instant came;
     Instant progress;       // Since when it has been at work on the first of them.
+    bool is_new = false;    // When it came, it held nothing.
     bool had_pods = false;  // When it came.
     bool slow = false;
     bool waiting = true;

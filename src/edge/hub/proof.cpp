@@ -18,26 +18,15 @@ class Prover {
   /// Succeeds once the feed has had all that the API server had at the call.
   Result<> catch_up(Instant now) {
     std::vector<Suspect> suspects;
-    Result<> allowed;
+    std::map<Kind, Error> failures;
     for (std::size_t index = 0; index < kind_count; ++index) {
       const auto kind = static_cast<Kind>(index);
-      const Result<> asked = find_suspects(kind, suspects);
-      if (failed_with(asked, Code::forbidden) || failed_with(asked, Code::not_found)) {
-        // A kind that is lost for good must not keep all others from the nodes.
-        const Instant since = refused_since_.try_emplace(kind, now).first->second;
-        if (now - since < patience_with_a_refusal) allowed = asked;
-      } else {
-        refused_since_.erase(kind);
-        KEELSON_TRY(asked);
-      }
+      KEELSON_TRY(note(kind, find_suspects(kind, suspects), failures));
     }
-    KEELSON_TRY(allowed);
     for (Suspect& suspect : suspects) {
-      Result<> cleared = await(suspect);
-      if (failed_with(cleared, Code::expired)) cleared = compare(suspect);
-      KEELSON_TRY(cleared);
-      proven_[suspect.source] = suspect.latest;
+      KEELSON_TRY(note(suspect.kind, clear(suspect), failures));
     }
+    KEELSON_TRY(excuse(failures, now));
     return watches_.wait_fed(stop_);
   }
 
@@ -45,10 +34,13 @@ class Prover {
   static constexpr Duration patience_with_a_watch = std::chrono::seconds(2);
   // An API server that has just started refuses everyone until it has read the roles.
   static constexpr Duration patience_with_a_refusal = std::chrono::seconds(30);
+  // Well above the longest that a watch waits to try again.
+  static constexpr Duration patience_with_a_kind = std::chrono::minutes(2);
 
   /// A watch that is behind its kind's latest version. That may be no more than a change that it
   /// doesn't select, so a second watch from the same point tells what it has yet to get.
   struct Suspect {
+    Kind kind{};
     const Watches::Source* source = nullptr;
     std::string ns;
     std::int64_t latest = 0;
@@ -60,6 +52,31 @@ class Prover {
   static Error lag_of(const Suspect& suspect) {
     return {Code::unavailable, "this hub's watch of " + suspect.source->cache->resource().name() +
                                    " is behind the API server"};
+  }
+
+  static bool is_refusal(const Error& error) {
+    return error.code == Code::forbidden || error.code == Code::not_found;
+  }
+
+  // A vital kind's failure ends the proof. It may be an outage, which counts against no other kind.
+  Result<> note(Kind kind, const Result<>& outcome, std::map<Kind, Error>& failures) {
+    if (outcome) return {};
+    failures.try_emplace(kind, outcome.error());
+    if (is_refusal(outcome.error()) || std::ranges::count(vital_kinds, kind) == 0) return {};
+    failing_since_.clear();
+    return outcome;
+  }
+
+  // A kind that is lost for good must not keep all others from the nodes.
+  Result<> excuse(const std::map<Kind, Error>& failures, Instant now) {
+    std::erase_if(failing_since_, [&](const auto& each) { return !failures.contains(each.first); });
+    Result<> excused;
+    for (const auto& [kind, error] : failures) {
+      const Duration patience = is_refusal(error) ? patience_with_a_refusal : patience_with_a_kind;
+      if (now - failing_since_.try_emplace(kind, now).first->second < patience)
+        excused = fail(error);
+    }
+    return excused;
   }
 
   std::int64_t reached(const Watches::Source& source) {
@@ -77,19 +94,42 @@ class Prover {
         {.field_selector = "metadata.name=none", .resource_version = "0", .metadata_only = true}));
     const std::int64_t latest = as_number(none.resource_version);
     for (const auto& [ns, source] : sources) {
-      const std::int64_t from = reached(source);
-      if (from >= latest) continue;
-      const WatchOptions briefly{.field_selector = source.field_selector,
-                                 .resource_version = std::to_string(from),
-                                 .bookmarks = false,
-                                 .timeout = std::chrono::seconds(1),
-                                 .metadata_only = true};
-      suspects.push_back({&source, ns, latest, client_.watch(resource, ns, briefly)});
+      if (reached(source) >= latest) continue;
+      suspects.push_back({kind, &source, ns, latest, watch_briefly(source, ns)});
     }
     return {};
   }
 
+  Result<Watch<>> watch_briefly(const Watches::Source& source, const std::string& ns) {
+    return client_.watch(source.cache->resource(), ns,
+                         {.field_selector = source.field_selector,
+                          .resource_version = std::to_string(reached(source)),
+                          .bookmarks = false,
+                          .timeout = std::chrono::seconds(1),
+                          .metadata_only = true});
+  }
+
+  Result<> clear(Suspect& suspect) {
+    Result<> cleared = await(suspect);
+    if (failed_with(cleared, Code::expired)) cleared = compare(suspect);
+    if (cleared) proven_[suspect.source] = suspect.latest;
+    return cleared;
+  }
+
+  // A second watch that brought something may have been cut off by its timeout. Only one that
+  // brings nothing shows that nothing is left.
   Result<> await(Suspect& suspect) {
+    while (true) {
+      const std::int64_t due = KEELSON_TRY(read_second(suspect));
+      if (due == 0) return {};
+      KEELSON_TRY(await_version(suspect, due));
+      if (reached(*suspect.source) >= suspect.latest) return {};
+      suspect.second = watch_briefly(*suspect.source, suspect.ns);
+    }
+  }
+
+  // The version of the last event that is of interest, or 0.
+  Result<std::int64_t> read_second(Suspect& suspect) {
     if (!suspect.second) return fail(suspect.second.error());
     std::int64_t due = 0;
     while (std::max(due, reached(*suspect.source)) < suspect.latest) {
@@ -97,6 +137,10 @@ class Prover {
       if (!event) break;
       due = as_number(event->object.resource_version());
     }
+    return due;
+  }
+
+  Result<> await_version(const Suspect& suspect, std::int64_t due) {
     Clock& clock = Clock::system();
     const Instant deadline = clock.after(patience_with_a_watch);
     while (reached(*suspect.source) < due) {
@@ -127,7 +171,7 @@ class Prover {
   const Client client_;
   const Watches& watches_;
   const std::stop_token stop_;
-  std::map<Kind, Instant> refused_since_;
+  std::map<Kind, Instant> failing_since_;
   std::map<const Watches::Source*, std::int64_t> proven_;  // It has missed nothing up to here.
 };
 

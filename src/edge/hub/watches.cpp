@@ -74,7 +74,7 @@ Object Watches::get(const Id& id) const {
 }
 
 std::optional<Error> Watches::trouble() const {
-  for (const Kind kind : {Kind::pod, Kind::config_map, Kind::secret}) {
+  for (const Kind kind : vital_kinds) {
     for (const auto& [ns, source] : sources(kind)) {
       if (auto error = source.cache->last_error()) return error;
     }

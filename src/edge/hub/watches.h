@@ -15,6 +15,9 @@
 
 namespace keelson::edge::hub {
 
+/// A hub that can't follow one of these is of no use to a node.
+inline constexpr std::array vital_kinds{Kind::pod, Kind::config_map, Kind::secret};
+
 /// Which part of the cluster a hub serves.
 struct Scope {
   std::vector<std::string> namespaces;  ///< Empty: all.

@@ -352,6 +352,19 @@ TEST_F(Pacing, deliveries_are_pipelined_up_to_a_window) {
   EXPECT_TRUE(node->seen().deliveries[4].in_step);
 }
 
+TEST_F(Pacing, a_node_whose_last_pod_has_gone_gets_one_only_once_that_is_confirmed) {
+  add_pods("a", 1, 0);
+  const Id pod_id{Kind::pod, {"shop", "a0"}};
+  const std::map<Key, std::string> stale_list{{pod_id.key, std::string(cache[pod_id].uid())}};
+  courier.attach({"a"}, {}, std::make_shared<RecordingNode>());
+  EXPECT_TRUE(courier.dispute("a", stale_list).empty()) << "a new node has no past";
+
+  courier.attach({"a"}, {{{"nodes", "", "a"}, 1}}, std::make_shared<RecordingNode>());
+  EXPECT_TRUE(courier.dispute("a", stale_list) == std::vector{pod_id});
+  courier.settle("a", pod_id, Digest());
+  EXPECT_FALSE(courier.resume("a"));
+}
+
 TEST_F(Pacing, nodes_that_stall_leave_a_reserve_for_others_and_hold_bounded_memory) {
   add_pods("stalled", 3, 20'000);
   add_pods("prompt", 1, 15'000);

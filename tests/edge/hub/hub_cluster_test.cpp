@@ -264,6 +264,24 @@ TEST_F(HubOnACluster, a_kind_that_the_hub_may_no_longer_read_holds_up_the_others
   grant(role["rules"], true);
 }
 
+TEST_F(HubOnACluster, a_minor_kind_whose_watch_stands_still_holds_up_the_others_only_for_a_while) {
+  create(pod(ns(), "web", node));
+  ManualClock clock;
+  FaultProxy proxy(cluster().server());
+  const Hub hub = start_hub({.namespaces = {ns()}, .clock = &clock}, &proxy, false);
+  proxy.stall_open();
+  create(manifest("Service", ns(), "cart", R"({"spec": {"ports": [{"port": 80}]}})"));
+  const Api<Object> services = client().api(resource("Service"), ns());
+  ASSERT_TRUE(
+      eventually([&] { return !must(services.list({.resource_version = "0"})).items.empty(); }));
+  const Visitor visitor(hub, node);
+  EXPECT_TRUE(consistently([&] { return visitor.seen().deliveries.empty(); }, 300ms));
+  EXPECT_TRUE(eventually([&] {
+    clock.advance(5s);
+    return visitor.seen().held.contains({"pods", ns(), "web"});
+  }));
+}
+
 TEST_F(HubOnACluster, a_node_that_comes_before_the_hub_has_read_all_waits_and_keeps_what_it_has) {
   create(pod(ns(), "kept", node));
   const Hub first = start_hub();
