@@ -27,3 +27,5 @@ add_dependencies(tests_examples docs_code)
 add_test(NAME layers_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layers_test.sh
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 keelson_schedule_tests(layers_test LABEL examples)
+
+keelson_test(links_test LABEL examples SOURCES links_test.cpp LIBRARIES keelson::core)
