@@ -21,6 +21,10 @@ Result<ChosenPart> choose_part(const Context& context, const PartFlags& flags) {
   part.lease = lease_of_part("keelson", part.namespaces, part.selector);
   if (flags.lease.empty()) return part;
   const Key given = Key::parse(flags.lease);
+  // Otherwise one more namespace in the list could move the lease, and elect a second leader.
+  if (given.ns.empty() && part.namespaces.size() > 1) {
+    return usage_error("with several namespaces, give --lease as NAMESPACE/NAME");
+  }
   part.lease = {given.ns.empty() ? part.lease.ns : given.ns, given.name};
   if (!is_dns_label(part.lease.ns) || !is_dns_subdomain(part.lease.name)) {
     return usage_error("--lease must be NAME or NAMESPACE/NAME, not " + quote(flags.lease));

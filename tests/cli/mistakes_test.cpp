@@ -212,7 +212,8 @@ TEST_F(Mistakes, a_value_of_the_wrong_shape_is_wrong_usage) {
                              "rollout status shardgrup/x", "get pods -l a==(",
                              "sync --derive ip-pools --service-cidr 10.0/x"});
   for (const std::string command : {"run ", "doctor "}) {
-    for (const char* part : {"-l a==(", "--namespaces a,B", "--lease a/b/c"}) {
+    for (const char* part :
+         {"-l a==(", "--namespaces a,B", "--lease a/b/c", "--namespaces a,b --lease c"}) {
       lines.push_back(command + part);
     }
   }
