@@ -38,7 +38,7 @@ class ClusterReconciler {
  public:
   ClusterReconciler(Manager& manager, const Options& options)
       // One change of size makes more events than the default allowance.
-      : workshop_{manager, options,
+      : workshop_{manager, manager.cache(objects::clusters()), options,
                   EventRecorder(manager.client(), "keelson-etcd",
                                 {.burst = 200,
                                  .refill = std::chrono::seconds(30),

@@ -174,6 +174,12 @@ class ClusterPass {
     memory_.fitted_at = clock_.now();
   }
 
+  // Looking at the members can take seconds, in which another part may have taken the cluster.
+  [[nodiscard]] bool has_moved() const {
+    const Object latest = workshop_.clusters.get(object_.key());
+    return latest && !workshop_.manager.part().seems_to_have(latest);
+  }
+
   // Says whether the next pass will find something new.
   bool act(const plan::Plan& plan) {
     const rpc::Client etcd = memory_.etcd->with_stop(stop_);
@@ -187,7 +193,7 @@ class ClusterPass {
     if (!memory_.errand && std::ranges::none_of(steps, is_rewrite)) memory_.failed_step.reset();
     for (const plan::Step& step : steps) {
       // The client's guard covers only the API server.
-      if (!workshop_.manager.still_leader() || stop_.stop_requested()) break;
+      if (!workshop_.manager.still_leader() || has_moved() || stop_.stop_requested()) break;
       if (is_rewrite(step)) {
         start_errand(step);
         continue;

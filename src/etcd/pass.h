@@ -19,6 +19,7 @@ namespace keelson::etcd {
 /// What all passes share.
 struct Workshop {
   Manager& manager;
+  Cache<>& clusters;
   Options options;
   EventRecorder events;
   ClusterGauges gauges;

@@ -3,6 +3,7 @@
 #include <iterator>
 #include <set>
 
+#include <keelson/client/finalizers.h>
 #include <keelson/core/hash.h>
 #include <keelson/runtime/owners.h>
 #include <keelson/runtime/part.h>
@@ -49,6 +50,7 @@ bool Part::matches(const Object& object) const {
 }
 
 Result<bool> Part::decide(const Object& object, const std::stop_token* ask) const {
+  bool orphaned = false;
   for (const Descent& descent : descents_) {
     if (!is_of_kind(object, descent.children->resource())) continue;
     const Resource& resource = descent.parents->resource();
@@ -58,17 +60,21 @@ Result<bool> Part::decide(const Object& object, const std::stop_token* ask) cons
     if (ask == nullptr) continue;
     // A child can reach its cache before its parent does.
     const Result<Object> live = client_.get(resource, key, {}, *ask);
-    if (failed_with(live, Code::not_found) || failed_with(live, Code::invalid)) continue;
-    return decide(KEELSON_TRY(live), ask);
+    if (!failed_with(live, Code::not_found) && !failed_with(live, Code::invalid)) {
+      return decide(KEELSON_TRY(live), ask);
+    }
+    orphaned = true;
   }
-  return matches(object);
+  // Its own labels may match no part, and its finalizers would then stay for ever.
+  return (orphaned && is_deleting(object)) || matches(object);
 }
 
 bool Part::may_have_moved(const Object& before, const Object& after) const {
   return matches(before) != matches(after) ||
          std::ranges::any_of(descents_, [&](const Descent& descent) {
            return is_of_kind(after, descent.children->resource()) &&
-                  descent.parent_of(before) != descent.parent_of(after);
+                  (descent.parent_of(before) != descent.parent_of(after) ||
+                   is_deleting(before) != is_deleting(after));
          });
 }
 

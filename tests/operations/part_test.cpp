@@ -98,6 +98,22 @@ TEST_F(Split, a_parent_that_its_cache_lacks_is_asked_for) {
   EXPECT_FALSE(test::must(rest.has(child)));
 }
 
+TEST_F(Split, any_part_finishes_deleting_a_child_whose_parent_has_gone) {
+  const Object parent = create(ConfigMap::resource(), "metadata: {name: p, labels: {team: b}}");
+  const Key key =
+      create(Secret::resource(), "metadata: {name: child, finalizers: [example.com/hold]}", parent)
+          .key();
+  test::must(test::client().send(Write::remove(Secret::resource(), key)));
+  const Object child = test::must(test::client().get(Secret::resource(), key));
+  Cache<Secret> children(test::client(), {.ns = ns()});
+  Cache<ConfigMap> lagging(test::client(), {.ns = ns(), .label_selector = "never"});
+  Part other(test::client(), selector_of("team=a"));
+  other.inherit(children, lagging);
+  EXPECT_FALSE(test::must(other.has(child)));
+  test::must(test::client().send(Write::remove(ConfigMap::resource(), parent.key())));
+  EXPECT_TRUE(test::must(other.has(child)));
+}
+
 TEST_F(Split, a_cache_knows_how_far_it_is_in_each_namespace) {
   Cache<Secret> cache(test::client(), {.ns = ns(), .namespaces = {test::fresh_namespace()}});
   test::must(cache.wait_synced());

@@ -29,8 +29,9 @@ class Part {
   [[nodiscard]] const Selector& selector() const { return selector_; }
 
   /// Objects of the kind of `children` go with their parent, whatever their own labels say, for as
-  /// long as it exists. By default that is their controlling owner. A kind may have parents of
-  /// several kinds, but must not be its own ancestor.
+  /// long as it exists. One that is being deleted after that is in every part. By default the
+  /// parent is the controlling owner. A kind may have parents of several kinds, but must not be its
+  /// own ancestor.
   void inherit(Informer& children, Informer& parents, ParentOf parent_of = {});
 
   /// Asks the server only for a parent that its cache lacks.

@@ -19,6 +19,7 @@ constexpr std::chrono::seconds longest_retry{10};
 // What is kept of one publisher between reconciles.
 struct Session {
   std::unique_ptr<Registry> registry;
+  bool ours = false;
   std::int64_t generation = 0;
   std::uint64_t written = 0;  // The resource version of our last status.
   Instant next_status;
@@ -39,7 +40,7 @@ class Publishing {
     if (found == all.all.end() || (*found)->terminating) return withdraw(key, ours, stop);
     const Publisher& publisher = **found;
     const auto index = static_cast<std::size_t>(found - all.all.begin());
-    Session& session = session_of(key);
+    Session& session = session_of(key, ours);
 
     Contents contents = KEELSON_TRY(session.registry->read(publisher, stop));
     Outcome outcome{.problem = publisher.problem ? publisher.problem : contents.problem,
@@ -94,10 +95,11 @@ class Publishing {
   }
 
  private:
-  Session& session_of(const Key& key) {
+  Session& session_of(const Key& key, bool ours) {
     const std::scoped_lock lock(mutex_);
     Session& session = sessions_[key];
-    if (!session.registry) {
+    // One that comes from another part may have writes of that part's that no cache shows yet.
+    if (std::exchange(session.ours, ours) != ours || !session.registry) {
       session.registry = make_slice_registry(client_, *directory_->feeds, directory_->our_slices,
                                              directory_->services);
     }
@@ -177,7 +179,7 @@ class Publishing {
     if (ours) {
       Publisher gone;
       gone.key = key;
-      Registry& registry = *session_of(key).registry;
+      Registry& registry = *session_of(key, ours).registry;
       KEELSON_TRY(registry.read(gone, stop));
       KEELSON_TRY(registry.write(gone, {}, stop));
     }
