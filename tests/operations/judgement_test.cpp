@@ -107,6 +107,12 @@ TEST(Judgement, a_hub_of_some_namespaces_also_needs_the_services_of_default) {
   EXPECT_THAT(needs, Not(Contains(Need{"watch", "", "secrets", "default"})));
 }
 
+TEST(Judgement, a_hub_keeps_its_authority_in_the_namespace_that_it_is_given) {
+  const auto needs = test::must(needs_of(all_components().back(), {"a"}, {}, "shops"));
+  EXPECT_THAT(needs, Contains(Need{"get", "", "secrets", "shops"}));
+  EXPECT_THAT(needs, Not(Contains(testing::Field(&Need::ns, "keelson-edge"))));
+}
+
 TEST(Judgement, only_the_mirror_can_do_without_secrets) {
   const std::vector<Need> denied{{"list", "", "secrets"}};
   EXPECT_THAT(judge_permissions({"sync"}, "u", true, denied).message,

@@ -6,6 +6,7 @@
 #include <keelson/core/text.h>
 
 #include "../commands.h"
+#include "../edge.h"
 #include "examination.h"
 #include "permissions.h"
 
@@ -17,6 +18,7 @@ struct Flags {
   std::vector<std::string> components;
   std::string user;
   PartFlags part;
+  std::string edge_namespace;
   Duration timeout = std::chrono::seconds(5);
   std::string output = "text";
 };
@@ -55,6 +57,7 @@ Result<> run_doctor(const Context& context, const Flags& flags) {
                     .part = part,
                     .lease_is_known = !flags.part.lease.empty() || !part.selector.empty() ||
                                       !part.namespaces.empty(),
+                    .edge_namespace = flags.edge_namespace,
                     .timeout = flags.timeout};
 
   bool passed = true;
@@ -96,6 +99,7 @@ Subcommand doctor_command() {
                 flags->part.namespaces_flag(),
                 flags->part.selector_flag(),
                 flags->part.lease_flag(),
+                edge_namespace_flag(flags->edge_namespace),
                 {"--timeout", "How long to wait for each answer", &flags->timeout},
                 {"-o,--output", "The format", &flags->output, {"text", "json"}}},
       .run = [flags](const Context& context) { return doctor::run_doctor(context, *flags); }};

@@ -180,8 +180,8 @@ class Examination {
     const Resource reviews{"authorization.k8s.io", "v1",
                            own ? "SelfSubjectAccessReview" : "SubjectAccessReview",
                            own ? "selfsubjectaccessreviews" : "subjectaccessreviews", false};
-    const std::vector<Need> needs =
-        KEELSON_TRY(needs_of(component, brief_.part.namespaces, brief_.part.lease));
+    const std::vector<Need> needs = KEELSON_TRY(
+        needs_of(component, brief_.part.namespaces, brief_.part.lease, brief_.edge_namespace));
     std::vector<Write> questions;
     questions.reserve(needs.size());
     for (const Need& need : needs) {

@@ -16,7 +16,8 @@ struct Brief {
   std::string user;                     ///< Whose permissions to check. Empty: the caller's.
   ChosenPart part;
   bool lease_is_known = false;  ///< Otherwise all are looked for.
-  Duration timeout{};           ///< For each request.
+  std::string edge_namespace;
+  Duration timeout{};  ///< For each request.
 };
 
 /// Asks the cluster, and gives each finding as it is made. It stores nothing there. It ends early

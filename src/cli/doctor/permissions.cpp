@@ -69,7 +69,8 @@ std::vector<Component> all_components() {
 }
 
 Result<std::vector<Need>> needs_of(const Component& component,
-                                   const std::vector<std::string>& namespaces, const Key& lease) {
+                                   const std::vector<std::string>& namespaces, const Key& lease,
+                                   std::string_view home) {
   const std::vector<Json> roles = KEELSON_TRY(parse_manifest(component.roles));
   std::vector<Need> needs;
   for (const Json& role : roles) {
@@ -77,7 +78,7 @@ Result<std::vector<Need>> needs_of(const Component& component,
       for (Need& need : needs_of_rule(rule)) {
         std::vector<std::string> places = namespaces;
         if (role["kind"] == "Role") {
-          places = {std::string(role["metadata"]["namespace"].string_or())};
+          places = {std::string(home.empty() ? role["metadata"]["namespace"].string_or() : home)};
         } else if (need.resource == "leases") {
           places = {lease.ns};
           // RBAC can't limit a create to one name.

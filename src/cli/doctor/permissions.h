@@ -34,10 +34,10 @@ struct Need {
 };
 
 /// Each verb of each rule. A ClusterRole's rules apply in `namespaces` if there are any, and its
-/// rule for leases to `lease` alone.
+/// rule for leases to `lease` alone. A Role's apply in `home`, or else where its file puts it.
 [[nodiscard]] Result<std::vector<Need>> needs_of(const Component& component,
                                                  const std::vector<std::string>& namespaces,
-                                                 const Key& lease);
+                                                 const Key& lease, std::string_view home = {});
 
 /// A SubjectAccessReview or, if `user` is empty, a SelfSubjectAccessReview.
 [[nodiscard]] Json access_review(const Need& need, const std::string& user);
