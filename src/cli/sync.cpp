@@ -140,11 +140,17 @@ Result<OpenedStore> open_both_sides(const std::string& url) {
 }
 
 // The database may be starting at the same time as we are.
-Result<OpenedStore> await_store(const std::string& url, const SyncFlags& flags,
-                                const std::stop_token& stop) {
+Result<OpenedStore> await_store(const std::string& url, const std::string& cluster,
+                                const SyncFlags& flags, const std::stop_token& stop) {
   for (int failures = 1;; ++failures) {
     Result<OpenedStore> opened = open_both_sides(url);
-    if (flags.mirror.once || !failed_with(opened, Code::unavailable)) return opened;
+    if (flags.mirror.once || (!opened && opened.error().code != Code::unavailable)) return opened;
+    if (opened) {
+      // A store over HTTP opens without a request.
+      const auto reached = opened->store->holder(cluster);
+      if (reached || failed_with(reached, Code::invalid)) return opened;
+      opened = fail(reached.error());
+    }
     const Duration delay = flags.mirror.backoff.delay(failures);
     log::warn("waiting for the store",
               {{"error", opened.error().text()}, {"retry_in", format_duration(delay)}});
@@ -163,6 +169,7 @@ Result<> run_sync(const Context& context, const SyncFlags& flags) {
   for (const NamedCluster& cluster : named) {
     auto sources = KEELSON_TRY(sources_of(cluster, flags, context.config.ns));
     clusters.emplace_back(cluster.id, std::move(sources));
+    sync::report_cluster_up(options.metrics, cluster.id, false);
   }
   const std::string url = KEELSON_TRY(store_url(flags.url));
   // A standby is ready too. One that has never reached the store must not replace one that has.
@@ -178,7 +185,7 @@ Result<> run_sync(const Context& context, const SyncFlags& flags) {
   }
 
   sync::register_bcs_store();
-  const Result<OpenedStore> opened = await_store(url, flags, context.stop);
+  const Result<OpenedStore> opened = await_store(url, clusters.front().first, flags, context.stop);
   if (!opened)
     return context.stop.stop_requested() && !options.once ? Result<>() : fail(opened.error());
   ready = true;

@@ -100,18 +100,23 @@ struct Manager::State {
     return result;
   }
 
+  void report_leading(bool leads) const {
+    if (!options.leader_election) return;
+    probes.metrics
+        .gauge("leader_election_master_status", "1 while this process holds the lease.",
+               {{"name", options.leader_election->lease.name}})
+        .set(leads ? 1 : 0);
+  }
+
   Result<> lead_when_elected(const std::stop_token& stop) {
     if (!elector) return lead(stop);
-    const Gauge leads = probes.metrics.gauge("leader_election_master_status",
-                                             "1 while this process holds the lease.",
-                                             {{"name", options.leader_election->lease.name}});
     Result<> led;
     const Result<> elected = elector->run(stop, [&](std::stop_token term) {
-      leads.set(1);
+      report_leading(true);
       leading = true;
       led = lead(term);
       leading = false;
-      leads.set(0);
+      report_leading(false);
     });
     return elected ? led : elected;
   }
@@ -137,6 +142,7 @@ struct Manager::State {
   Result<> run(const std::stop_token& stop) {
     KEELSON_TRY(check());
     guard = guard_writes();
+    report_leading(false);  // An alert must see this even if the caches never sync.
     std::optional<net::HttpServer> server;
     if (!options.address.empty()) {
       server = KEELSON_TRY(detail::serve_probes(options.address, probes));

@@ -152,11 +152,13 @@ TEST_F(ManagerTest, is_unhealthy_if_it_has_lost_the_lease_and_cannot_stop) {
 
 TEST_F(ManagerTest, is_alive_but_not_ready_while_a_cache_cannot_sync) {
   Manager manager(must(Client::create({.server = "http://127.0.0.1:1"})),
-                  {.address = "127.0.0.1:0"});
+                  {.leader_election = {{.lease = {"a", "b"}}}, .address = "127.0.0.1:0"});
   manager.controller("maps").reconciles<ConfigMap>().run([](const Key&) { return Next::done(); });
   test::Running running(manager);
   EXPECT_EQ(fetch(manager, "/healthz").status, 200);
   EXPECT_EQ(fetch(manager, "/readyz").body, "[-]caches failed\n");
+  EXPECT_THAT(fetch(manager, "/metrics").body,
+              HasSubstr(R"(leader_election_master_status{name="b"} 0)"));
   EXPECT_EQ(running.stop(), "ok");
 }
 

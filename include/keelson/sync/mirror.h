@@ -82,4 +82,8 @@ class Mirror {
   std::unique_ptr<State> state_;
 };
 
+/// A mirror keeps this gauge. Set it to false beforehand, so that an alert sees a wait for the
+/// store.
+void report_cluster_up(const Metrics& metrics, const std::string& cluster, bool up);
+
 }  // namespace keelson::sync

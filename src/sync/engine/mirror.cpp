@@ -8,6 +8,13 @@
 
 namespace keelson::sync {
 
+void report_cluster_up(const Metrics& metrics, const std::string& cluster, bool up) {
+  metrics
+      .gauge("keelson_sync_cluster_up", "Whether this process writes the cluster and can reach it",
+             {{"cluster", cluster}})
+      .set(up ? 1 : 0);
+}
+
 struct Mirror::State {
   State(Store& to, MirrorOptions given)
       : store(to), options(std::move(given)), pipeline(store, options) {}
@@ -30,8 +37,7 @@ struct Mirror::State {
     };
     const std::lock_guard lock(gauges_mutex);
     for (const ClusterState& cluster : states) {
-      set("keelson_sync_cluster_up", "Whether this process writes the cluster and can reach it",
-          {{"cluster", cluster.id}}, cluster.state == "running" ? 1 : 0);
+      report_cluster_up(options.metrics, cluster.id, cluster.state == "running");
       for (const KindState& kind : cluster.kinds) {
         const Metrics::Labels labels{{"cluster", cluster.id}, {"kind", kind.progress.kind}};
         set("keelson_sync_lag_seconds", "Time since the store last had all of a kind's changes",

@@ -195,6 +195,15 @@ TEST_F(SyncCommand, a_database_that_is_down_at_the_start_is_awaited_except_by_on
   EXPECT_TRUE(comes_to_equal());
 }
 
+TEST_F(SyncCommand, a_store_over_http_is_awaited_too_and_its_cluster_shows_as_down_meanwhile) {
+  const auto refuse = [](const auto& /*request*/) { return net::Response{.status = 502}; };
+  const auto server = must(net::HttpServer::start({}, refuse));
+  url = "bcs+" + server.url();
+  const Process mirror = start({"--address=127.0.0.1:0"});
+  ASSERT_TRUE(eventually([&] { return log().find("waiting for the store") != std::string::npos; }));
+  EXPECT_THAT(scrape(), HasSubstr(R"(keelson_sync_cluster_up{cluster="a"} 0)"));
+}
+
 TEST_F(SyncCommand, an_object_that_the_store_cannot_take_is_named_and_holds_up_no_other) {
   const std::string kind = "roles.rbac.authorization.k8s.io";
   const auto role = [&](const std::string& name) {
