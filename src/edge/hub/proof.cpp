@@ -30,12 +30,22 @@ class Prover {
     return watches_.wait_fed(stop_);
   }
 
+  /// Time without a proof says nothing of a kind, so whichever isn't excused yet starts afresh.
+  void resume() {
+    std::erase_if(failing_, [](const auto& each) { return !each.second.excused; });
+  }
+
  private:
   static constexpr Duration patience_with_a_watch = std::chrono::seconds(2);
   // An API server that has just started refuses everyone until it has read the roles.
   static constexpr Duration patience_with_a_refusal = std::chrono::seconds(30);
   // Well above the longest that a watch waits to try again.
   static constexpr Duration patience_with_a_kind = std::chrono::minutes(2);
+
+  struct Failing {
+    Instant since;
+    bool excused = false;
+  };
 
   /// A watch that is behind its kind's latest version. That may be no more than a change that it
   /// doesn't select, so a second watch from the same point tells what it has yet to get.
@@ -63,18 +73,19 @@ class Prover {
     if (outcome) return {};
     failures.try_emplace(kind, outcome.error());
     if (is_refusal(outcome.error()) || std::ranges::count(vital_kinds, kind) == 0) return {};
-    failing_since_.clear();
+    failing_.clear();
     return outcome;
   }
 
   // A kind that is lost for good must not keep all others from the nodes.
   Result<> excuse(const std::map<Kind, Error>& failures, Instant now) {
-    std::erase_if(failing_since_, [&](const auto& each) { return !failures.contains(each.first); });
+    std::erase_if(failing_, [&](const auto& each) { return !failures.contains(each.first); });
     Result<> excused;
     for (const auto& [kind, error] : failures) {
       const Duration patience = is_refusal(error) ? patience_with_a_refusal : patience_with_a_kind;
-      if (now - failing_since_.try_emplace(kind, now).first->second < patience)
-        excused = fail(error);
+      Failing& failing = failing_.try_emplace(kind, Failing{now}).first->second;
+      failing.excused = now - failing.since >= patience;
+      if (!failing.excused) excused = fail(error);
     }
     return excused;
   }
@@ -171,7 +182,7 @@ class Prover {
   const Client client_;
   const Watches& watches_;
   const std::stop_token stop_;
-  std::map<Kind, Instant> failing_since_;
+  std::map<Kind, Failing> failing_;
   std::map<const Watches::Source*, std::int64_t> proven_;  // It has missed nothing up to here.
 };
 
@@ -181,9 +192,12 @@ void keep_proving(const Client& client, const Watches& watches, Courier& courier
                   const std::stop_token& stop) {
   constexpr Duration between_proofs = std::chrono::milliseconds(50);
   constexpr Backoff backoff{.initial = between_proofs * 2, .limit = std::chrono::seconds(3)};
+  constexpr Duration long_idle = std::chrono::seconds(10);
   constexpr int failures_for_a_warning = 10;
   Prover prover(client, watches, stop);
+  Instant idle_from = Clock::system().now();
   for (int failures = 0; courier.await_doubt(stop);) {
+    if (Clock::system().now() - idle_from > long_idle) prover.resume();
     const Instant began = clock.now();
     const Result<> proven = prover.catch_up(began);
     failures = proven ? 0 : failures + 1;
@@ -194,6 +208,7 @@ void keep_proving(const Client& client, const Watches& watches, Courier& courier
     }
     // These are waits for the API server, which no test's clock moves.
     Clock::system().sleep_for(proven ? between_proofs : backoff.delay(failures), stop);
+    idle_from = Clock::system().now();
   }
 }
 
