@@ -188,11 +188,11 @@ std::vector<Fault> cluster_faults(Day& day) {
       "borrowingLimitPercent": 0, "limitResponse": {"type": "Reject"}}}})");
   const auto on_day = [&day](auto strike) { return std::bind_front(strike, std::ref(day)); };
   // Even the shortest restart outlasts the leader's renew deadline, with the time that it takes.
-  return {{"API server restart", {"api", "server"}, {}, 8s, 25s, on_day(restart_api_server)},
+  return {{"API server restart", {"api"}, {}, 8s, 25s, on_day(restart_api_server)},
           {"etcd restart", {"api"}, {}, 2s, 15s, on_day(restart_etcd)},
           {"compacted watch", {"api", "links"}, {}, 1s, 8s, on_day(compact_behind_their_backs)},
           {"429s", {"api"}, {}, 4s, 25s, on_day(throttle)},
-          {"silent connections", {"links"}, {"server"}, 8s, 70s, on_day(silence_connections)}};
+          {"silent connections", {"links"}, {"api"}, 8s, 70s, on_day(silence_connections)}};
 }
 
 }  // namespace keelson::badday

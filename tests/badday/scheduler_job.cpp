@@ -271,7 +271,7 @@ class SchedulerJob final : public Job {
       return (silent ? "silent, and " : "cut, and ") +
              felt_by(site, blow, [&] { silent ? link.stall() : cut(); }, mend);
     };
-    faults_.push_back({"scheduler's link to " + backend, {}, {}, 1s, 20s, strike});
+    faults_.push_back({"scheduler's link to " + backend, {}, {"api"}, 1s, 20s, strike});
   }
 
   Day& day_;

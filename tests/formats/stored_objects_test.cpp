@@ -222,7 +222,9 @@ TEST_F(StoredObjects, a_finished_backup_or_restore_is_not_done_again) {
     EXPECT_TRUE(consistently([&] { return live(finished)["status"] == finished["status"]; }))
         << kind;
   }
-  EXPECT_EQ(kubectl({"get", "jobs", "--namespace=shop", "--output=name"}).out, "");
+  const auto jobs = kubectl({"get", "jobs", "--namespace=shop", "--output=name"});
+  EXPECT_TRUE(jobs.status.ok()) << jobs.err;
+  EXPECT_EQ(jobs.out, "");
 }
 
 TEST_F(StoredObjects, the_files_of_a_backup_open_and_are_those_that_its_object_names) {

@@ -122,6 +122,8 @@ TEST_F(Doctor, passes_each_shipped_role_and_names_what_an_account_lacks) {
                          Words more = {}) {
     more.insert(more.end(), {"--components", component, "--as", account});
     const std::string lines = troubles(std::move(more));
+    EXPECT_THAT(lines,
+                testing::Not(testing::ContainsRegex("skipped permissions|failed connection")));
     const std::size_t at = lines.find("failed permissions");
     return at == std::string::npos ? "" : lines.substr(at, lines.find('\n', at) - at);
   };

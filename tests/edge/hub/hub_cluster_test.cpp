@@ -30,6 +30,15 @@ Hub start_hub(HubOptions options = {}, const FaultProxy* proxy = nullptr, bool h
   return hub;
 }
 
+// A cache is synced before its watch is open, and a spare connection takes a moment to close.
+void stall_watches(FaultProxy& proxy) {
+  EXPECT_TRUE(eventually([&] {
+    const int before = proxy.connections();
+    return consistently([&] { return proxy.connections() == before; }, 1s);
+  }));
+  proxy.stall_open();
+}
+
 class Visitor {
  public:
   Visitor(const Hub& hub, const std::string& node, const Holdings& held = {},
@@ -223,7 +232,7 @@ TEST_F(HubOnACluster,
   FaultProxy proxy(cluster().server());
   // With a connection for each watch, those stand still while all that the hub asks is answered.
   const Hub behind = start_hub({.namespaces = {ns()}}, &proxy, false);
-  proxy.stall_open();
+  stall_watches(proxy);
   patch("Service", "cart", R"({"spec": {"ports": [{"port": 81}]}})");
   patch("ConfigMap", "settings", R"({"data": {"key": "new"}})");
   const Hub ahead = start_hub({.namespaces = {ns()}});
@@ -266,14 +275,17 @@ TEST_F(HubOnACluster, a_kind_that_the_hub_may_no_longer_read_holds_up_the_others
 
 TEST_F(HubOnACluster, a_minor_kind_whose_watch_stands_still_holds_up_the_others_only_for_a_while) {
   create(pod(ns(), "web", node));
+  const auto in_servers_cache = [&](const char* kind) {
+    const Api<Object> api = client().api(resource(kind), ns());
+    return eventually([&] { return !must(api.list({.resource_version = "0"})).items.empty(); });
+  };
+  ASSERT_TRUE(in_servers_cache("Pod"));
   ManualClock clock;
   FaultProxy proxy(cluster().server());
   const Hub hub = start_hub({.namespaces = {ns()}, .clock = &clock}, &proxy, false);
-  proxy.stall_open();
+  stall_watches(proxy);
   create(manifest("Service", ns(), "cart", R"({"spec": {"ports": [{"port": 80}]}})"));
-  const Api<Object> services = client().api(resource("Service"), ns());
-  ASSERT_TRUE(
-      eventually([&] { return !must(services.list({.resource_version = "0"})).items.empty(); }));
+  ASSERT_TRUE(in_servers_cache("Service"));
   const Visitor visitor(hub, node);
   EXPECT_TRUE(consistently([&] { return visitor.seen().deliveries.empty(); }, 300ms));
   EXPECT_TRUE(eventually([&] {
