@@ -196,7 +196,7 @@ TEST_F(SyncCommand, a_database_that_is_down_at_the_start_is_awaited_except_by_on
 }
 
 TEST_F(SyncCommand, a_store_over_http_is_awaited_too_and_its_cluster_shows_as_down_meanwhile) {
-  const auto refuse = [](const auto& /*request*/) { return net::Response{.status = 502}; };
+  const auto refuse = [](const auto& /*request*/) { return net::ServerResponse{.status = 502}; };
   const auto server = must(net::HttpServer::start({}, refuse));
   url = "bcs+" + server.url();
   const Process mirror = start({"--address=127.0.0.1:0"});
