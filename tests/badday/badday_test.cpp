@@ -103,6 +103,7 @@ void strike_all(Day& day, const std::vector<Fault>& faults) {
   std::vector<std::shared_future<void>> ends;
   for (const Slot& slot : slots) {
     std::vector<std::shared_future<void>> before;
+    before.reserve(slot.after.size());
     for (const std::size_t index : slot.after) before.push_back(ends[index]);
     ends.push_back(std::async(std::launch::async, strike, std::cref(slot), std::move(before)));
   }

@@ -80,7 +80,8 @@ TEST_F(OnNomad, its_own_tools_see_what_keelson_made_and_a_purge_is_told_once) {
   const auto deletions_until = [](auto& watch, std::string_view mark) {
     std::vector<std::string> deletions;
     for (std::string event; event.find(mark) == std::string::npos && event != "nothing";) {
-      if ((event = next_of(watch)).starts_with("DELETED")) deletions.push_back(event);
+      event = next_of(watch);
+      if (event.starts_with("DELETED")) deletions.push_back(event);
     }
     return deletions;
   };

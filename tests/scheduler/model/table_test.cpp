@@ -80,6 +80,7 @@ std::string try_verbs(const Site& site, const KindInfo& kind) {
     EXPECT_EQ(site.pods_of(name).size(), 1);
   }
 
+  const Json uid = must(objects.get(name)).get("metadata")["uid"];
   Result<Json> updated = fail(Code::conflict, "");
   while (failed_with(updated, Code::conflict)) {
     Json manifest = must(objects.get(name));
@@ -88,7 +89,11 @@ std::string try_verbs(const Site& site, const KindInfo& kind) {
   }
   const Json label = works("update", updated) ? "yes" : Json();
   EXPECT_EQ(must(objects.get(name)).get("metadata")["labels"]["edited"], label);
-  EXPECT_TRUE(label.is_null() || hears(watch, Change::modified, name, label));
+  // Docker can't relabel a container.
+  const bool replaced = site.backend == "docker_compose" && kind.kind == Kind::pod;
+  EXPECT_EQ(must(objects.get(name)).get("metadata")["uid"] != uid, replaced);
+  EXPECT_TRUE(label.is_null() ||
+              hears(watch, replaced ? Change::added : Change::modified, name, label));
 
   // The only node is needed by later tests. Nomad's own tests delete one for real.
   if (works("delete", objects.remove(name, {.dry_run = true})) && created) {
