@@ -155,7 +155,7 @@ TEST(HubCommandLine, says_what_is_wrong_and_how_to_mend_it) {
   Command powerless = program("keelson", {"edge", "hub", "--listen=127.0.0.1:0"});
   powerless.environment["KUBECONFIG"] = must(cluster().add_user("powerless"));
   const Output output = must(run_process(powerless));
-  EXPECT_THAT(output.err, HasSubstr("deploy/edge-hub-role.yaml"));
+  EXPECT_THAT(output.err, HasSubstr("keelson doctor --components hub"));
   EXPECT_EQ(output.status.code, 1);
 }
 
