@@ -35,6 +35,7 @@ struct Memory {
   Instant fitted_at;
   Instant last_progress;
   std::optional<plan::Hold> failed_step;
+  std::optional<Instant> refused_since;  ///< While each pass has a step that is to be retried.
   std::unique_ptr<Errand> errand;
 };
 

@@ -106,6 +106,14 @@ Result<> follow_seed_job(const Stepper& with, const plan::Step& step, plan::Reco
   return {};
 }
 
+std::vector<std::string> urls_to_call(const Stepper& with, const plan::Step& step) {
+  std::vector<std::string> urls{objects::endpoint_of(with.holdings.pod(step.through))};
+  for (const int other : step.or_through) {
+    urls.push_back(objects::endpoint_of(with.holdings.pod(other)));
+  }
+  return urls;
+}
+
 Result<> perform_step(const Stepper& with, const plan::Step& step, plan::Record& record) {
   const Spec& spec = with.spec;
   const Json& pod = with.holdings.pod(step.ordinal);
@@ -137,12 +145,16 @@ Result<> perform_step(const Stepper& with, const plan::Step& step, plan::Record&
     case StepKind::force_out_pod:
       return delete_object(with, pod_resource(), pod, {.grace_seconds = 0});
     case StepKind::add_learner:
-      KEELSON_TRY(with.etcd.add_learner(url, peer_url_with(spec, step.ordinal, step.peer_tls)));
-      return {};
+      return change_members(urls_to_call(with, step), [&](const std::string& at) -> Result<> {
+        KEELSON_TRY(with.etcd.add_learner(at, peer_url_with(spec, step.ordinal, step.peer_tls)));
+        return {};
+      });
     case StepKind::promote:
       return with.etcd.promote(url, step.member);
     case StepKind::remove_member:
-      return with.etcd.remove(url, step.member);
+      return change_members(urls_to_call(with, step), [&](const std::string& at) {
+        return with.etcd.remove(at, step.member);
+      });
     case StepKind::move_leader:
       return with.etcd.move_leader(url, step.member);
     case StepKind::secure_peer:
@@ -166,6 +178,16 @@ Result<> Stepper::take(const plan::Step& step, plan::Record& record, Time now) c
   KEELSON_TRY(perform_step(*this, step, record));
   plan::note_done(record, step, now);
   return {};
+}
+
+Result<> change_members(const std::vector<std::string>& urls,
+                        const std::function<Result<>(const std::string& url)>& change) {
+  Result<> changed;
+  for (const std::string& url : urls) {
+    changed = change(url);
+    if (changed || rpc::refusal_of(changed.error()) != rpc::Refusal::unhealthy) break;
+  }
+  return changed;
 }
 
 bool is_rewrite(const plan::Step& step) {

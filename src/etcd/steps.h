@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <keelson/client/client.h>
 
@@ -22,6 +24,12 @@ struct Stepper {
   /// Notes in `record` what the next observation couldn't show.
   [[nodiscard]] Result<> take(const plan::Step& step, plan::Record& record, Time now) const;
 };
+
+/// Asks one member after another, for as long as they find the cluster unhealthy. A member can take
+/// a peer that has restarted for unreachable ever after, though the two talk: etcd-io/etcd#14523.
+[[nodiscard]] Result<> change_members(
+    const std::vector<std::string>& urls,
+    const std::function<Result<>(const std::string& url)>& change);
 
 /// Whether it works through a whole database before it answers, which may take minutes.
 [[nodiscard]] bool is_rewrite(const plan::Step& step);

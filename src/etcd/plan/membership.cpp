@@ -24,6 +24,15 @@ std::optional<int> Planning::next_to_join() const {
   return std::nullopt;
 }
 
+std::vector<int> Planning::healthy_voters_but(int called, int subject) const {
+  std::vector<int> ordinals;
+  for (const KnownMember& member : record_.members) {
+    if (member.ordinal == called || member.ordinal == subject) continue;
+    if (!member.learner && survey_.healthy(member)) ordinals.push_back(member.ordinal);
+  }
+  return ordinals;
+}
+
 bool Planning::drop_failed() {
   for (const KnownMember& member : record_.members) {
     if (survey_.healthy(member)) continue;
@@ -102,6 +111,7 @@ bool Planning::grow() {
   return change({.kind = Kind::add_learner,
                  .ordinal = *ordinal,
                  .through = *survey_.witness(),
+                 .or_through = healthy_voters_but(*survey_.witness(), *ordinal),
                  .peer_tls = peer_tls,
                  .reason = "MemberAdded",
                  .message = "Added " + name + " as a learner"},
@@ -155,6 +165,7 @@ bool Planning::remove(const KnownMember& member, const std::string& why, Activit
                  .ordinal = member.ordinal,
                  .member = member.id,
                  .through = through,
+                 .or_through = healthy_voters_but(through, member.ordinal),
                  .reason = "MemberRemoved",
                  .message = "Removed " + name + ", since " + why,
                  .warning = activity == Activity::recovering},

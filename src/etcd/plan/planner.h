@@ -58,7 +58,8 @@ struct Step {
   Kind kind = Kind::start_pod;
   int ordinal = 0;
   MemberId member = 0;
-  int through = 0;  ///< The ordinal of the member to call.
+  int through = 0;              ///< The ordinal of the member to call.
+  std::vector<int> or_through;  ///< Those to call in turn if that one finds the cluster unhealthy.
   Mark mark;
   Start start = Start::resume;
   bool peer_tls = false;

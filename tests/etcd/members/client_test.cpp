@@ -9,6 +9,7 @@
 #include <keelson/net/certificates.h>
 
 #include "etcd/fixture/stage.h"
+#include "steps.h"
 #include "support/eventually.h"
 #include "support/reserved_port.h"
 
@@ -107,6 +108,27 @@ TEST_F(EtcdClient, takes_a_member_from_learner_to_leader_and_names_each_refusal)
   ASSERT_EQ(members.size(), 1U);
   EXPECT_EQ(members[0].name, "b");
   EXPECT_EQ(members[0].peer_urls, Words{first_peer});
+}
+
+TEST_F(EtcdClient, a_change_passes_to_the_next_member_only_if_one_finds_the_cluster_unhealthy) {
+  // Two clusters stand in for two members, of which the first misses a peer.
+  const Server doubter = found();
+  etcdctl({"--endpoints=" + doubter.url, "--command-timeout=1m", "member", "add", "absent",
+           "--peer-urls=" + unused_url()});
+  const std::string peer = unused_url();
+  const Server other = launch("b", peer, {"--initial-cluster=b=" + peer});
+  ASSERT_TRUE(eventually([&] { return client.check_quorum(other.url).has_value(); }));
+  const auto add = [&](const std::string& url) -> Result<> {
+    KEELSON_TRY(client.add_learner(url, unused_url()));
+    return {};
+  };
+
+  EXPECT_EQ(refusal(etcd::change_members({doubter.url}, add)), rpc::Refusal::unhealthy);
+  // A member that doesn't answer may have made the change.
+  EXPECT_FALSE(etcd::change_members({unused_url(), other.url}, add));
+  EXPECT_EQ(must(client.members(other.url)).size(), 1U);
+  must(etcd::change_members({doubter.url, other.url, doubter.url}, add));
+  EXPECT_EQ(must(client.members(other.url)).size(), 2U);
 }
 
 TEST_F(EtcdClient, clears_a_full_database_and_streams_a_snapshot_that_etcdctl_accepts) {

@@ -57,6 +57,14 @@ TEST(Planner, a_member_joins_as_a_learner_and_is_sealed_before_it_votes) {
                                          "seal_pod 1", "promote 1", "serve 1"));
 }
 
+TEST(Planner, any_voter_that_stays_may_be_asked_to_change_the_members) {
+  Model model = running(3);
+  model.goal.size = 4;
+  EXPECT_THAT(plan_for(model, model.observe()).change.value().or_through, ElementsAre(1, 2));
+  model.goal.size = 2;
+  EXPECT_THAT(plan_for(model, model.observe()).change.value().or_through, ElementsAre(1));
+}
+
 TEST(Planner, a_listed_learner_waits_until_the_list_is_emptied) {
   Model model = running(3);
   model.goal.size = 4;
