@@ -1,5 +1,6 @@
 #include "hub/fair_pool.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace keelson::edge::hub {
@@ -32,7 +33,7 @@ bool FairPool::add(const std::string& node, std::size_t bytes, Job job) {
 
 void FairPool::work(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  while (work_.wait(lock, stop, [&] { return !turns_.empty(); }) && !stop.stop_requested()) {
+  while (await_turn(lock, stop)) {
     const auto at = turns_.front();
     turns_.pop_front();
     Share& share = at->second;
@@ -54,12 +55,24 @@ void FairPool::work(const std::stop_token& stop) {
   }
 }
 
+bool FairPool::await_turn(std::unique_lock<std::mutex>& lock, const std::stop_token& stop) {
+  while (turns_.empty() && !stop.stop_requested()) {
+    std::condition_variable_any bell;
+    idle_.push_back(&bell);
+    bell.wait(lock, stop, [&] { return std::ranges::find(idle_, &bell) == idle_.end(); });
+    std::erase(idle_, &bell);
+  }
+  return !stop.stop_requested();
+}
+
 void FairPool::offer_turn(Shares::iterator share) {
   Share& its = share->second;
   if (its.has_turn || its.waiting.empty() || its.running >= limits_.running) return;
   its.has_turn = true;
   turns_.push_back(share);
-  work_.notify_one();
+  if (idle_.empty()) return;
+  idle_.back()->notify_one();
+  idle_.pop_back();
 }
 
 }  // namespace keelson::edge::hub

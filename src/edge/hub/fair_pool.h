@@ -43,11 +43,14 @@ class FairPool {
   using Shares = std::map<std::string, Share>;
 
   void work(const std::stop_token& stop);
+  bool await_turn(std::unique_lock<std::mutex>& lock, const std::stop_token& stop);
   void offer_turn(Shares::iterator share);
 
   const PoolLimits limits_;
   std::mutex mutex_;
-  std::condition_variable_any work_;
+  // The last to fall idle is woken first. A thread keeps the stack and the buffers that it has
+  // used, so a quiet hub should use the same few.
+  std::vector<std::condition_variable_any*> idle_;
   Shares shares_;
   std::deque<Shares::iterator> turns_;
   std::size_t bytes_ = 0;

@@ -37,5 +37,20 @@ TEST(FairPool, a_busy_node_delays_only_itself_and_is_refused_past_its_share) {
   EXPECT_EQ(order, "1a2b3");
 }
 
+TEST(FairPool, every_idle_thread_is_woken_when_there_is_work_for_all) {
+  constexpr int threads = 8;
+  std::deque<std::latch> meetings;
+  FairPool pool({.threads = threads});
+  for (int round = 0; round < 200; ++round) {
+    std::latch& meeting = meetings.emplace_back(threads);
+    for (int node = 0; node < threads; ++node) {
+      ASSERT_TRUE(pool.add(std::to_string(node), 0, [&meeting](const std::stop_token& /*stop*/) {
+        meeting.arrive_and_wait();
+      }));
+    }
+    meeting.wait();
+  }
+}
+
 }  // namespace
 }  // namespace keelson::test::hub::fair_pool
