@@ -1,6 +1,6 @@
 # The plan, and what judges a day. It must never link a job.
 keelson_support_library(badday_parts footprint.cpp schedule.cpp sync_history.cpp
-  edge_ledger.cpp etcd_ledger.cpp scheduler_ledger.cpp trail.cpp)
+  edge_ledger.cpp etcd_ledger.cpp image_ledger.cpp scheduler_ledger.cpp trail.cpp)
 target_compile_options(keelson_badday_parts PRIVATE -O0)
 target_link_libraries(keelson_badday_parts PUBLIC keelson::core fmt::fmt)
 

@@ -1,9 +1,10 @@
-// The observers of the etcd, edge and scheduler jobs, each shown a breach of every guarantee.
+// The jobs' observers, each shown a breach of every guarantee.
 
 #include <gmock/gmock.h>
 
 #include "edge_ledger.h"
 #include "etcd_ledger.h"
+#include "image_ledger.h"
 #include "scheduler_ledger.h"
 
 namespace keelson::badday::ledgers_test {
@@ -17,6 +18,24 @@ Trail trail_of(const std::string& name, const Lines& states) {
   Trail trail;
   for (const std::string& state : states) trail.note(name, state);
   return trail;
+}
+
+TEST(ImageLedger, a_pod_restarts_only_for_an_image_and_goes_back_only_once_overtaken) {
+  ImageLedger ledger;
+  ledger.released(3);
+  ledger.changed("a", 1, 0);
+  ledger.changed("a", 2, 1);
+  ledger.changed("a", 1, 2);
+  ledger.changed("a", 2, 3);
+  EXPECT_THAT(ledger.breaches(), IsEmpty());
+
+  ledger.changed("a", 1, 4);
+  ledger.changed("b", 3, 0);
+  ledger.changed("b", 2, 1);
+  ledger.changed("c", 3, 1);
+  EXPECT_THAT(ledger.breaches(), ElementsAre(HasSubstr("a went back from release 2 to 1"),
+                                             HasSubstr("b went back from release 3 to 2"),
+                                             HasSubstr("c was restarted more often")));
 }
 
 TEST(Trail, may_skip_states_but_not_go_back_or_invent_one) {

@@ -5,6 +5,7 @@
 #include <keelson/api/core/v1.h>
 
 #include "day.h"
+#include "image_ledger.h"
 #include "support/must.h"
 #include "support/pod_facts.h"
 
@@ -18,6 +19,10 @@ using test::must;
 
 const Resource shard_groups{"carbon.taobao.com", "v1", "ShardGroup", "shardgroups"};
 const std::string ns = "rollouts";
+
+int release_in(std::string_view image) {
+  return std::stoi(std::string(image.substr(image.rfind(':') + 1)));
+}
 
 /// A group, and what the record has told of its pods.
 class Group {
@@ -65,16 +70,28 @@ class Group {
     }
   }
 
+  void observe_spec(const Change& change) {
+    if (change.object.name() != name_) return;
+    const Json group = must(change.object.json());
+    const Json& pod =
+        group["spec"]["shardTemplates"][sizes_.begin()->first]["shardSpec"]["template"];
+    const std::lock_guard lock(mutex_);
+    images_.released(release_in(pod["spec"]["containers"][0]["image"].string_or()));
+  }
+
   void judge(Verdict& verdict) const {
     if (!complete()) verdict.pending.push_back(fmt::format("{} isn't on {}", name_, release_));
     const std::lock_guard lock(mutex_);
     const test::CapacityReport& report = ledger_.report();
     for (const std::string& text : report.violations) verdict.breaches.push_back(text);
     for (const std::string& text : extra_) verdict.breaches.push_back(text);
+    for (const std::string& text : images_.breaches()) verdict.breaches.push_back(text);
     verdict.summary +=
         fmt::format("{}{} had {} releases, {} pod changes and at least {:.0f}% capacity",
                     verdict.summary.empty() ? "" : "; ", name_, release_, changes_,
                     100 * report.lowest_capacity);
+    if (in_place_)
+      verdict.summary += fmt::format(", and merged {} pods back", images_.steps_back());
   }
 
  private:
@@ -116,10 +133,12 @@ class Group {
     if (deleted || pod.metadata().deletion_timestamp()) {
       extra_.insert(fmt::format("pod {} was deleted, and should change in place", name));
     }
-    for (const auto container : pod.spec().containers()) images_[name].emplace(container.image());
+    int restarts = 0;
     for (const auto container : pod.status().container_statuses()) {
-      if (std::cmp_less(container.restart_count(), images_[name].size())) continue;
-      extra_.insert(fmt::format("pod {} was restarted more often than its image changed", name));
+      restarts += container.restart_count();
+    }
+    for (const auto container : pod.spec().containers()) {
+      images_.changed(name, release_in(container.image()), restarts);
     }
   }
 
@@ -139,9 +158,9 @@ class Group {
   mutable std::mutex mutex_;  // For what follows, which the record's thread writes.
   test::CapacityLedger ledger_;
   int changes_ = 0;
-  std::map<std::string, std::set<std::string>> images_;  // By pod.
-  std::map<std::string, std::set<std::string>> made_;    // UIDs, by shard and release.
-  std::set<std::string> extra_;                          // Pods that were touched without need.
+  ImageLedger images_;
+  std::map<std::string, std::set<std::string>> made_;  // UIDs, by shard and release.
+  std::set<std::string> extra_;                        // Pods that were touched without need.
 };
 
 class RolloutJob : public Job {
@@ -154,6 +173,9 @@ class RolloutJob : public Job {
     day_.make_namespace(ns);
     day_.record().follow(Pod::resource(), ns, [this](const Change& change) {
       for (Group& group : groups_) group.observe(change);
+    });
+    day_.record().follow(shard_groups, ns, [this](const Change& change) {
+      for (Group& group : groups_) group.observe_spec(change);
     });
     for (Group& group : groups_) group.publish(day_.client());
     for (Group& group : groups_)
