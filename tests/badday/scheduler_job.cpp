@@ -50,6 +50,11 @@ class Site {
   std::string apply_next(const ks::Options& options) {
     const std::string called = name_of(steps_ / steps_for_an_object);
     const std::string state = "step " + std::to_string(steps_);
+    // A Docker engine that is stopping may list a write that it has refused, and then lose it.
+    if (asked_.latest(called) == state && backend_.backend() == "docker_compose") {
+      const bool first = steps_ % steps_for_an_object == 0;
+      asked_.note(called, first ? "" : "step " + std::to_string(steps_ - 1));
+    }
     asked_.note(called, state);
     const ks::Config config{.metadata = {.name = called, .labels = {{"badday", "true"}}},
                             .data = {{"state", state}}};
