@@ -71,6 +71,13 @@ std::string describe_wait(const Survey& survey, std::size_t index, const ShardOu
   return {};
 }
 
+// The planner knows nothing of a change of `online`, which makes no new version.
+bool has_gates_to_move(const ShardSurvey& found) {
+  return std::ranges::any_of(found.chores, [](const Chore& chore) {
+    return chore.kind == Chore::Kind::publish || chore.kind == Chore::Kind::unpublish;
+  });
+}
+
 // The latest template first, then the others from the newest version back.
 Json versions_of(const Group& group, const Shard& shard, const ShardSurvey& found) {
   std::vector<std::size_t> forms{shard.form_of[group.latest]};
@@ -102,9 +109,11 @@ ShardReport ShardReport::of(const Survey& survey, const Plan& plan, std::size_t 
   const Shard& shard = survey.group.shards[index];
   const ShardSurvey& found = survey.shards[index];
   const std::size_t latest = shard.form_of[survey.group.latest];
+  ShardOutlook outlook = plan.shards[index];
+  if (outlook.wait == Wait::nothing && has_gates_to_move(found)) outlook.wait = Wait::own_pods;
   ShardReport report{.workers = static_cast<int>(found.vacant.size()),
-                     .wait = found.set ? plan.shards[index].wait : Wait::own_pods,
-                     .waiting = describe_wait(survey, index, plan.shards[index])};
+                     .wait = found.set ? outlook.wait : Wait::own_pods,
+                     .waiting = describe_wait(survey, index, outlook)};
   int lingering = 0;
   int standing_in = 0;
   for (std::size_t member = 0; member < shard.replicas.size(); ++member) {

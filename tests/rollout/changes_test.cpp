@@ -1,5 +1,7 @@
 // What changes in a running pod, other than its images.
 
+#include <fmt/format.h>
+
 #include <keelson/core/yaml.h>
 #include <keelson/runtime/webhooks.h>
 
@@ -165,6 +167,24 @@ TEST_F(Changes, an_offline_shard_runs_unpublished_and_still_rolls) {
   apply();
   EXPECT_TRUE(eventually([&] { return all_have(ready, "True"); }));
   EXPECT_EQ(restarts(), restarted(before, 1));
+}
+
+TEST_F(Changes, a_shard_is_not_complete_while_a_pod_has_yet_to_go_offline) {
+  deploy(group_manifest({{"a", 2}}));
+  observer.reset();
+  admit_updates_only_if("pods/status", "false");
+  const Write probe =
+      Write::patch(core::v1::Pod::resource(), pods().at(0).key(), Patch::merge(Json::object()),
+                   {.subresource = "status", .dry_run = true});
+  ASSERT_TRUE(eventually([&] { return !test::client().send(probe); }));
+  shard()["online"] = false;
+  apply();
+  EXPECT_TRUE(reaches("WriteRefused"));
+  EXPECT_FALSE(is_complete());
+  kubectl({"delete", "validatingadmissionpolicybinding", ns()});
+  ASSERT_TRUE(reaches("Complete"));
+  EXPECT_TRUE(
+      all_have(fmt::format(".status.conditions[?(@.type=='{}')].reason", serving_gate), "Offline"));
 }
 
 TEST_F(Changes, an_offline_version_takes_no_more_than_the_budget_from_one_that_serves) {

@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include <fmt/format.h>
+
 #include <keelson/core/clock.h>
 #include <keelson/core/file.h>
 #include <keelson/core/hash.h>
@@ -194,6 +196,26 @@ void RolloutTest::await_garbage_collector() {
 void RolloutTest::create_quota(const std::string& name, const std::string& hard) const {
   kubectl({"create", "quota", name, "--hard=" + hard});
   kubectl({"wait", "quota/" + name, "--for=jsonpath={.status.used}", "--timeout=90s"});
+}
+
+void RolloutTest::admit_updates_only_if(std::string_view resource,
+                                        std::string_view expression) const {
+  kubectl({"apply", "-f", "-"}, fmt::format(R"(
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {{name: {0}}}
+spec:
+  matchConstraints:
+    namespaceSelector: {{matchLabels: {{kubernetes.io/metadata.name: {0}}}}}
+    resourceRules: [{{apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [{1}]}}]
+  validations: [{{expression: "{2}"}}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {{name: {0}}}
+spec: {{policyName: {0}, validationActions: [Deny]}}
+)",
+                                            ns(), resource, expression));
 }
 
 Json RolloutTest::read(std::string_view target) const {

@@ -73,6 +73,8 @@ class RolloutTest : public test::ClusterTest {
   static void await_garbage_collector();
   /// Also waits until its usage is counted: before that, the server refuses all that it covers.
   void create_quota(const std::string& name, const std::string& hard) const;
+  /// For a core resource in this namespace. The server takes a moment to apply it.
+  void admit_updates_only_if(std::string_view resource, std::string_view expression) const;
 
   [[nodiscard]] Json read(std::string_view target = "shardgroup/g") const;
   [[nodiscard]] Json condition(std::string_view type,

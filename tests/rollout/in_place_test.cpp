@@ -108,25 +108,8 @@ TEST_F(InPlace, only_the_changed_container_restarts_and_a_new_signature_restarts
 
 TEST_F(InPlace, a_pod_that_the_server_refuses_to_update_is_replaced) {
   deploy(group_manifest({{"a", 4}}));
-  const std::string policy = R"(
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata: {name: NS}
-spec:
-  matchConstraints:
-    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NS}}
-    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods]}]
-  validations: [{expression: "object.spec.containers[0].image == oldObject.spec.containers[0].image"}]
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata: {name: NS}
-spec: {policyName: NS, validationActions: [Deny]}
-)";
-  std::string text = policy;
-  for (auto at = text.find("NS"); at != std::string::npos; at = text.find("NS"))
-    text.replace(at, 2, ns());
-  kubectl({"apply", "-f", "-"}, text);
+  admit_updates_only_if("pods",
+                        "object.spec.containers[0].image == oldObject.spec.containers[0].image");
   const auto pod = pods().front();
   ASSERT_TRUE(eventually([&] {
     return !test::kubectl({"-n", ns(), "set", "image", "pod/" + std::string(pod.name()), "main=x",

@@ -60,6 +60,8 @@ Verdict verdict_of(const WorkerSurvey& survey, const WorkerMemory& memory, Verdi
   if (own.reason != "Complete") return own;
   if (at.pods[*at.current].fit != Fit::current) return {"Updating"};
   if (at.pods.size() > 1) return {"Replacing", "waiting for its other pod to go"};
+  // The status is written before the move is made.
+  if (survey.decision.move.act != Act::wait) return {"Updating"};
   return at.completes ? Verdict{"Running"} : own;
 }
 

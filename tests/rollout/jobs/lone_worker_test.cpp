@@ -97,13 +97,17 @@ TEST_F(LoneWorker, a_template_that_the_server_refuses_costs_no_pod) {
   EXPECT_EQ(restarts(), before);
 }
 
-TEST_F(LoneWorker, offline_runs_out_of_routing) {
+TEST_F(LoneWorker, offline_runs_out_of_routing_and_is_complete_only_once_its_gate_has_moved) {
   plan["online"] = false;
   ASSERT_TRUE(applies());
   EXPECT_EQ(gate().get("reason"), "Offline");
-  plan["online"] = true;
-  ASSERT_TRUE(applies());
-  EXPECT_EQ(gate().get("reason"), "Serving");
+  controller.reset();
+  for (const bool online : {true, false}) {
+    plan["online"] = online;
+    put(worker_nodes(), "w", plan);
+    limp_until([&] { return state(worker_nodes(), "w") == "Complete"; });
+    EXPECT_EQ(gate().get("reason"), online ? "Serving" : "Offline");
+  }
 }
 
 TEST_F(LoneWorker, a_reclaimed_one_moves_to_another_node_new_before_old) {
