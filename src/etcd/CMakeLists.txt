@@ -10,6 +10,7 @@ keelson_library(etcd
     news.cpp
     observe.cpp
     pass.cpp
+    refusals.cpp
     spec.cpp
     status.cpp
     steps.cpp

@@ -23,8 +23,6 @@ constexpr std::chrono::milliseconds poll_after_step(50);
 constexpr std::chrono::milliseconds poll_while_busy(700);
 constexpr std::chrono::seconds poll_while_stuck(5);
 constexpr std::chrono::seconds busy_for(30);
-// A refusal that should pass by itself is reported if it lasts longer.
-constexpr std::chrono::seconds refusal_patience(30);
 
 class ClusterPass {
  public:
@@ -120,7 +118,7 @@ class ClusterPass {
   void start_errand(const plan::Step& step) {
     memory_.errand = std::make_unique<Errand>(
         step,
-        [etcd = *memory_.etcd, url = objects::endpoint_of(holdings_.pod(step.through)),
+        [etcd = *memory_.etcd, url = objects::endpoint_of(holdings_.pod(step.through.at(0))),
          step](const std::stop_token& stop) { return rewrite(etcd.with_stop(stop), url, step); });
   }
 
@@ -191,7 +189,6 @@ class ClusterPass {
     if (plan.change) steps.push_back(*plan.change);
 
     bool progress = false;
-    bool refused = false;
     // An errand's failure stands while it is tried again.
     if (!memory_.errand && std::ranges::none_of(steps, is_rewrite)) memory_.failed_step.reset();
     for (const plan::Step& step : steps) {
@@ -207,19 +204,16 @@ class ClusterPass {
       if (waiting) continue;
       note_step(step, taken);
       progress = progress || taken;
-      refused = refused || (!taken && is_passing(taken.error()));
     }
-    memory_.refused_since =
-        refused ? std::optional(memory_.refused_since.value_or(clock_.now())) : std::nullopt;
+    if (memory_.errand) steps.push_back(memory_.errand->step());
+    memory_.refusals.keep_only(steps);
     if (progress) memory_.last_progress = clock_.now();
     return progress;
   }
 
   void note_step(const plan::Step& step, const Result<>& taken) {
     const std::string name(step_name(step.kind));
-    const bool lasts =
-        memory_.refused_since && clock_.now() - *memory_.refused_since > refusal_patience;
-    const bool passing = !taken && is_passing(taken.error()) && !lasts;
+    const bool passing = memory_.refusals.excuses(step, taken, clock_.now());
     workshop_.manager.metrics()
         .counter("keelson_etcd_steps_total", "Steps on members, by kind and result.",
                  {{"step", name},

@@ -12,6 +12,7 @@
 #include "gauges.h"
 #include "pki/keeper.h"
 #include "plan/planner.h"
+#include "refusals.h"
 #include "rpc/client.h"
 
 namespace keelson::etcd {
@@ -35,7 +36,7 @@ struct Memory {
   Instant fitted_at;
   Instant last_progress;
   std::optional<plan::Hold> failed_step;
-  std::optional<Instant> refused_since;  ///< While each pass has a step that is to be retried.
+  Refusals refusals;
   std::unique_ptr<Errand> errand;
 };
 

@@ -107,9 +107,9 @@ Result<> follow_seed_job(const Stepper& with, const plan::Step& step, plan::Reco
 }
 
 std::vector<std::string> urls_to_call(const Stepper& with, const plan::Step& step) {
-  std::vector<std::string> urls{objects::endpoint_of(with.holdings.pod(step.through))};
-  for (const int other : step.or_through) {
-    urls.push_back(objects::endpoint_of(with.holdings.pod(other)));
+  std::vector<std::string> urls;
+  for (const int ordinal : step.through) {
+    urls.push_back(objects::endpoint_of(with.holdings.pod(ordinal)));
   }
   return urls;
 }
@@ -118,7 +118,7 @@ Result<> perform_step(const Stepper& with, const plan::Step& step, plan::Record&
   const Spec& spec = with.spec;
   const Json& pod = with.holdings.pod(step.ordinal);
   const Json& claim = with.holdings.claim(step.ordinal);
-  const std::string url = objects::endpoint_of(with.holdings.pod(step.through));
+  const std::vector<std::string> urls = urls_to_call(with, step);
   switch (step.kind) {
     case StepKind::create_volume:
       return create_object(with, claim_resource(),
@@ -145,25 +145,25 @@ Result<> perform_step(const Stepper& with, const plan::Step& step, plan::Record&
     case StepKind::force_out_pod:
       return delete_object(with, pod_resource(), pod, {.grace_seconds = 0});
     case StepKind::add_learner:
-      return change_members(urls_to_call(with, step), [&](const std::string& at) -> Result<> {
+      return change_members(urls, [&](const std::string& at) -> Result<> {
         KEELSON_TRY(with.etcd.add_learner(at, peer_url_with(spec, step.ordinal, step.peer_tls)));
         return {};
       });
     case StepKind::promote:
-      return with.etcd.promote(url, step.member);
+      return with.etcd.promote(urls.at(0), step.member);
     case StepKind::remove_member:
-      return change_members(urls_to_call(with, step), [&](const std::string& at) {
-        return with.etcd.remove(at, step.member);
-      });
+      return change_members(
+          urls, [&](const std::string& at) { return with.etcd.remove(at, step.member); });
     case StepKind::move_leader:
-      return with.etcd.move_leader(url, step.member);
+      return with.etcd.move_leader(urls.at(0), step.member);
     case StepKind::secure_peer:
-      return with.etcd.set_peer_url(url, step.member, peer_url_with(spec, step.ordinal, true));
+      return with.etcd.set_peer_url(urls.at(0), step.member,
+                                    peer_url_with(spec, step.ordinal, true));
     case StepKind::compact:
     case StepKind::defragment:
-      return rewrite(with.etcd, url, step);
+      return rewrite(with.etcd, urls.at(0), step);
     case StepKind::disarm:
-      return disarm_no_space(with.etcd, url);
+      return disarm_no_space(with.etcd, urls.at(0));
     case StepKind::run_seed_job:
       return follow_seed_job(with, step, record);
     case StepKind::remove_seed_job:

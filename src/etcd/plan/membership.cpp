@@ -24,12 +24,15 @@ std::optional<int> Planning::next_to_join() const {
   return std::nullopt;
 }
 
-std::vector<int> Planning::healthy_voters_but(int called, int subject) const {
+// The witness first. It is asked about itself only if there is nobody else.
+std::vector<int> Planning::voters_to_ask_about(int subject) const {
+  const int witness = *survey_.witness();
   std::vector<int> ordinals;
   for (const KnownMember& member : record_.members) {
-    if (member.ordinal == called || member.ordinal == subject) continue;
+    if (member.ordinal == witness || member.ordinal == subject) continue;
     if (!member.learner && survey_.healthy(member)) ordinals.push_back(member.ordinal);
   }
+  if (witness != subject || ordinals.empty()) ordinals.insert(ordinals.begin(), witness);
   return ordinals;
 }
 
@@ -77,7 +80,7 @@ bool Planning::settle_learner() {
     return change({.kind = Kind::promote,
                    .ordinal = learner->ordinal,
                    .member = learner->id,
-                   .through = *survey_.witness(),
+                   .through = {*survey_.witness()},
                    .reason = "MemberPromoted",
                    .message = name + " has caught up, and now votes"},
                   Activity::scaling);
@@ -110,8 +113,7 @@ bool Planning::grow() {
   const bool peer_tls = goal_.peer_tls && std::ranges::any_of(record_.members, &Member::peer_tls);
   return change({.kind = Kind::add_learner,
                  .ordinal = *ordinal,
-                 .through = *survey_.witness(),
-                 .or_through = healthy_voters_but(*survey_.witness(), *ordinal),
+                 .through = voters_to_ask_about(*ordinal),
                  .peer_tls = peer_tls,
                  .reason = "MemberAdded",
                  .message = "Added " + name + " as a learner"},
@@ -154,18 +156,11 @@ bool Planning::remove(const KnownMember& member, const std::string& why, Activit
     }
   }
 
-  int through = *survey_.witness();
-  for (const KnownMember& other : record_.members) {
-    if (through == member.ordinal && !other.learner && survey_.healthy(other)) {
-      through = other.ordinal;
-    }
-  }
   std::ranges::find(record_.members, member.id, &Member::id)->leaving = true;
   return change({.kind = Kind::remove_member,
                  .ordinal = member.ordinal,
                  .member = member.id,
-                 .through = through,
-                 .or_through = healthy_voters_but(through, member.ordinal),
+                 .through = voters_to_ask_about(member.ordinal),
                  .reason = "MemberRemoved",
                  .message = "Removed " + name + ", since " + why,
                  .warning = activity == Activity::recovering},
@@ -187,7 +182,7 @@ bool Planning::move_leadership_from(const Member& member, Activity activity) {
   return change({.kind = Kind::move_leader,
                  .ordinal = heir->ordinal,
                  .member = heir->id,
-                 .through = member.ordinal,
+                 .through = {member.ordinal},
                  .reason = "LeaderMoved",
                  .message = "Moved the leadership from " + survey_.name(member.ordinal) + " to " +
                             survey_.name(heir->ordinal)},

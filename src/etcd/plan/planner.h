@@ -58,8 +58,9 @@ struct Step {
   Kind kind = Kind::start_pod;
   int ordinal = 0;
   MemberId member = 0;
-  int through = 0;              ///< The ordinal of the member to call.
-  std::vector<int> or_through;  ///< Those to call in turn if that one finds the cluster unhealthy.
+  /// For a step on etcd, the ordinal of the member to call. A change of members lists more, to call
+  /// in turn for as long as they find the cluster unhealthy.
+  std::vector<int> through;
   Mark mark;
   Start start = Start::resume;
   bool peer_tls = false;

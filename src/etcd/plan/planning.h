@@ -52,7 +52,7 @@ class Planning {
   bool move_leadership_from(const Member& member, Activity activity);
   [[nodiscard]] int size() const;
   [[nodiscard]] std::optional<int> next_to_join() const;
-  [[nodiscard]] std::vector<int> healthy_voters_but(int called, int subject) const;
+  [[nodiscard]] std::vector<int> voters_to_ask_about(int subject) const;
 
   // restarts.cpp
   bool restart_failing();

@@ -135,7 +135,7 @@ bool Planning::roll() {
   return change({.kind = Kind::secure_peer,
                  .ordinal = next->ordinal,
                  .member = next->id,
-                 .through = *survey_.witness(),
+                 .through = {*survey_.witness()},
                  .reason = "PeerSecured",
                  .message = "Moved the peer URL of " + name + " to https"},
                 Activity::upgrading);

@@ -15,7 +15,7 @@ bool Planning::clear_no_space() {
   const int witness = *survey_.witness();
   const std::int64_t revision = seen_.at(witness).revision.value_or(0);
   const Step compact{.kind = Kind::compact,
-                     .through = witness,
+                     .through = {witness},
                      .revision = revision,
                      .reason = "Compacted",
                      .message = "The database is full: dropped the history before revision " +
@@ -49,7 +49,7 @@ bool Planning::clear_no_space() {
 
   if (full == nullptr) {
     return change({.kind = Kind::disarm,
-                   .through = witness,
+                   .through = {witness},
                    .reason = "SpaceCleared",
                    .message = "Cleared the NOSPACE alarm: writes work again"},
                   Activity::none);
@@ -81,7 +81,7 @@ bool Planning::defragment(const Member& member) {
   if (survey_.leads(member) && move_leadership_from(member, Activity::none)) return true;
   return change({.kind = Kind::defragment,
                  .ordinal = member.ordinal,
-                 .through = member.ordinal,
+                 .through = {member.ordinal},
                  .reason = "Defragmented",
                  .message = "Defragmented " + survey_.name(member.ordinal) + pause_note(member)},
                 Activity::none);

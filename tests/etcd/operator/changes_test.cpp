@@ -66,7 +66,7 @@ ETCD_SCENARIO(Changes, an_upgrade_takes_the_leader_last_and_a_bad_spec_changes_n
             "refuses a Pod"}}) {
     stage.patch("a", change);
     await_condition(stage, "SpecAccepted", why);
-    stage.await("the cluster to run on", [&] { return stage.status("a")["phase"] == "Running"; });
+    stage.await_running("a", 3);
   }
   EXPECT_EQ(pod_uids(stage), pods);
   EXPECT_TRUE(stage.list("secrets") == secrets) << "a refused spec changed a Secret";

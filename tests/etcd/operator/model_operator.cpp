@@ -72,7 +72,7 @@ bool Model::pass(Mishaps mishaps) {
   for (const Step& step : steps) {
     if (chance(mishaps.crash)) continue;
     const Place& place = at(step.ordinal);
-    const auto& callee = at(step.through).pod;
+    const auto& callee = at(step.through.empty() ? 0 : step.through.front()).pod;
     const Sent sent{step, place.pod ? place.pod->uid : 0, place.claim ? place.claim->version : 0,
                     callee && callee->running ? callee->running->cluster : 0};
     // The API server ends a create before it answers that it has timed out.

@@ -60,9 +60,9 @@ TEST(Planner, a_member_joins_as_a_learner_and_is_sealed_before_it_votes) {
 TEST(Planner, any_voter_that_stays_may_be_asked_to_change_the_members) {
   Model model = running(3);
   model.goal.size = 4;
-  EXPECT_THAT(plan_for(model, model.observe()).change.value().or_through, ElementsAre(1, 2));
+  EXPECT_THAT(plan_for(model, model.observe()).change.value().through, ElementsAre(0, 1, 2));
   model.goal.size = 2;
-  EXPECT_THAT(plan_for(model, model.observe()).change.value().or_through, ElementsAre(1));
+  EXPECT_THAT(plan_for(model, model.observe()).change.value().through, ElementsAre(0, 1));
 }
 
 TEST(Planner, a_listed_learner_waits_until_the_list_is_emptied) {
