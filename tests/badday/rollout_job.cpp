@@ -71,7 +71,7 @@ class Group {
   }
 
   void observe_spec(const Change& change) {
-    if (change.object.name() != name_) return;
+    if (!in_place_ || change.object.name() != name_) return;
     const Json group = must(change.object.json());
     const Json& pod =
         group["spec"]["shardTemplates"][sizes_.begin()->first]["shardSpec"]["template"];
@@ -83,9 +83,10 @@ class Group {
     if (!complete()) verdict.pending.push_back(fmt::format("{} isn't on {}", name_, release_));
     const std::lock_guard lock(mutex_);
     const test::CapacityReport& report = ledger_.report();
-    for (const std::string& text : report.violations) verdict.breaches.push_back(text);
-    for (const std::string& text : extra_) verdict.breaches.push_back(text);
-    for (const std::string& text : images_.breaches()) verdict.breaches.push_back(text);
+    const auto breaches = std::back_inserter(verdict.breaches);
+    std::ranges::copy(report.violations, breaches);
+    std::ranges::copy(extra_, breaches);
+    std::ranges::copy(images_.breaches(), breaches);
     verdict.summary +=
         fmt::format("{}{} had {} releases, {} pod changes and at least {:.0f}% capacity",
                     verdict.summary.empty() ? "" : "; ", name_, release_, changes_,

@@ -32,8 +32,9 @@ bool FairPool::add(const std::string& node, std::size_t bytes, Job job) {
 }
 
 void FairPool::work(const std::stop_token& stop) {
+  std::condition_variable_any bell;
   std::unique_lock lock(mutex_);
-  while (await_turn(lock, stop)) {
+  while (await_turn(bell, lock, stop)) {
     const auto at = turns_.front();
     turns_.pop_front();
     Share& share = at->second;
@@ -55,9 +56,9 @@ void FairPool::work(const std::stop_token& stop) {
   }
 }
 
-bool FairPool::await_turn(std::unique_lock<std::mutex>& lock, const std::stop_token& stop) {
+bool FairPool::await_turn(std::condition_variable_any& bell, std::unique_lock<std::mutex>& lock,
+                          const std::stop_token& stop) {
   while (turns_.empty() && !stop.stop_requested()) {
-    std::condition_variable_any bell;
     idle_.push_back(&bell);
     bell.wait(lock, stop, [&] { return std::ranges::find(idle_, &bell) == idle_.end(); });
     std::erase(idle_, &bell);

@@ -43,7 +43,8 @@ class FairPool {
   using Shares = std::map<std::string, Share>;
 
   void work(const std::stop_token& stop);
-  bool await_turn(std::unique_lock<std::mutex>& lock, const std::stop_token& stop);
+  bool await_turn(std::condition_variable_any& bell, std::unique_lock<std::mutex>& lock,
+                  const std::stop_token& stop);
   void offer_turn(Shares::iterator share);
 
   const PoolLimits limits_;
