@@ -88,8 +88,10 @@ class Http2Connection final : public Connection {
   }
 
   void cancel(Call& call) override {
-    // A whole timeout without a byte: the next request shouldn't wait for a ping to find out why.
-    if (now() >= call.request.deadline && last_input_ <= find(call.stream_id)->started) {
+    // Half a timeout without a byte: the next request shouldn't wait for a ping to find out why.
+    // Not a whole one, since a new connection's greeting comes after its first request has begun.
+    const Deadline started = find(call.stream_id)->started;
+    if (now() >= call.request.deadline && last_input_ <= started + (now() - started) / 2) {
       retire();
       context_.went_silent();
     }

@@ -182,6 +182,22 @@ TEST(Http2Client, a_connection_that_was_silent_for_a_whole_timeout_is_replaced) 
   EXPECT_EQ(must(client.send({.url = url})).body, "new");
 }
 
+TEST(Http2Client, a_connection_that_fell_silent_early_in_a_timeout_is_replaced) {
+  const TcpServer server([](const Tcp& tcp, int number) {
+    Script script(tcp);
+    if (number > 0) return script.answer_all("new");
+    script.answer(script.request(), "old");
+    script.request();
+    script.send(Script::settings, 0, 0, "");
+    script.answer_all("old");
+  });
+  const auto client = http_client();
+  const std::string url = server.url("https");
+  EXPECT_EQ(must(client.send({.url = url})).body, "old");
+  EXPECT_FALSE(client.send({.url = url, .deadline = net::Deadline::clock::now() + 4s}));
+  EXPECT_EQ(must(client.send({.url = url})).body, "new");
+}
+
 TEST(Http2Client, a_timeout_in_silence_has_every_lane_pinged_at_once) {
   const TcpServer server([](const Tcp& tcp, int number) {
     Script script(tcp);
