@@ -1,9 +1,9 @@
 #include <memory>
 #include <mutex>
 
-#include <malloc.h>
 #include <sys/resource.h>
 
+#include <keelson/core/heap.h>
 #include <keelson/core/log.h>
 #include <keelson/core/names.h>
 #include <keelson/core/text.h>
@@ -79,10 +79,7 @@ Result<> run_edge_hub(const Context& context, const EdgeHubFlags& flags) {
     return usage_error("use --namespaces or --edge-namespace, not -n");
   auto options = KEELSON_TRY(hub_options_of(flags));
   make_room_for_nodes(options.entrance.max_connections);
-#ifdef M_ARENA_MAX
-  // Deliveries are made on one thread and dropped on another, and there are many threads.
-  mallopt(M_ARENA_MAX, 2);
-#endif
+  const std::jthread heap_keeper = keep_heap_small();
   const Client client = KEELSON_TRY(Client::from_environment(context.config));
 
   // The probes answer while the hub is still reading the cluster.

@@ -2,8 +2,8 @@
 #include <memory>
 
 #include <fmt/format.h>
-#include <malloc.h>
 
+#include <keelson/core/heap.h>
 #include <keelson/core/log.h>
 #include <keelson/etcd/controller.h>
 #include <keelson/etcd/install.h>
@@ -113,11 +113,7 @@ Result<> run_controllers(const Context& context, const RunFlags& flags) {
 
   const ChosenPart part = KEELSON_TRY(choose_part(context, flags.part));
 
-#ifdef M_ARENA_MAX
-  // Facts are made on one thread and dropped on another. With a heap for each thread, the holes
-  // that this leaves double the memory.
-  mallopt(M_ARENA_MAX, 2);
-#endif
+  const std::jthread heap_keeper = keep_heap_small();
   const Client client = KEELSON_TRY(Client::from_environment(context.config));
   const auto chosen = KEELSON_TRY(choose_controllers(context, client, flags.controllers, part));
   ManagerOptions options{

@@ -1,6 +1,7 @@
 #include <memory>
 
 #include <keelson/core/file.h>
+#include <keelson/core/heap.h>
 #include <keelson/core/text.h>
 #include <keelson/net/listen_address.h>
 
@@ -68,6 +69,7 @@ Result<> run_serve(const Context& context, const ServeFlags& flags) {
   }
   const serve::ServerOptions options = KEELSON_TRY(read_serve_flags(flags));
   const std::string store = KEELSON_TRY(store_url(flags.from));
+  const std::jthread heap_keeper = keep_heap_small();
   const auto reader = KEELSON_TRY(sync::open_reader(store));
   const net::HttpServer server = KEELSON_TRY(serve::start_server(*reader, options));
   const std::string url = server.url();

@@ -5,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include <keelson/core/heap.h>
 #include <keelson/core/log.h>
 #include <keelson/core/names.h>
 #include <keelson/core/quantity.h>
@@ -164,6 +165,7 @@ Result<> run_sync(const Context& context, const SyncFlags& flags) {
       flags.backend.is_kubernetes()) {
     return usage_error(quote(context.config.ns) + " is not the name of a namespace");
   }
+  const std::jthread heap_keeper = keep_heap_small();
   std::vector<std::pair<std::string, std::vector<std::shared_ptr<sync::Source>>>> clusters;
   const auto named = KEELSON_TRY(named_clusters(flags.clusters, context.config, flags.backend));
   for (const NamedCluster& cluster : named) {

@@ -8,6 +8,7 @@ keelson_library(core
     file.cpp
     folder.cpp
     hash.cpp
+    heap.cpp
     hex.cpp
     int_or_string.cpp
     json.cpp

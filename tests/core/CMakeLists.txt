@@ -13,3 +13,8 @@ keelson_test(core_test LABEL core
     wakeup_test.cpp
     yaml_test.cpp
   LIBRARIES keelson::core)
+
+# A sanitizer brings an allocator of its own.
+if(NOT KEELSON_SANITIZE)
+  keelson_test(heap_test LABEL core SOURCES heap_test.cpp LIBRARIES keelson::core keelson::test_faults)
+endif()

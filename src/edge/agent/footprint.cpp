@@ -4,24 +4,10 @@
 #include <span>
 
 #include <link.h>
-#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 namespace keelson::edge::agent {
-
-void use_small_heap() {
-#ifdef __GLIBC__
-  mallopt(M_ARENA_MAX, 1);
-  mallopt(M_MMAP_THRESHOLD, 128 << 10);
-#endif
-}
-
-void release_free_heap() {
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
-}
 
 void release_startup_pages() {
   dl_iterate_phdr(

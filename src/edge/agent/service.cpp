@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <keelson/core/heap.h>
 #include <keelson/core/log.h>
 
 #include "agent/footprint.h"
@@ -61,7 +62,8 @@ Result<Agent> open_agent(const Settings& settings) {
 
 Result<> run_agent(const std::string& folder, const std::string& key_file,
                    const std::stop_token& stop) {
-  use_small_heap();
+  const std::jthread heap_keeper =
+      keep_heap_small({.heaps = 1, .separate_from = 128 << 10, .period = std::chrono::seconds(1)});
   Settings settings = KEELSON_TRY(load_settings(folder));
   if (!key_file.empty()) settings.setup.key_file = key_file;
   const Agent agent = KEELSON_TRY(open_agent(settings));
@@ -89,7 +91,6 @@ Result<> run_agent(const std::string& folder, const std::string& key_file,
     if (const std::optional<Error> damage = agent.status().damage) {
       return fail(Code::malformed, damage->text() + ". Start the agent again, to make a new store");
     }
-    release_free_heap();
   }
   return {};
 }
