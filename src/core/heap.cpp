@@ -1,8 +1,7 @@
-#include <keelson/core/heap.h>
-
 #include <malloc.h>
 
 #include <keelson/core/clock.h>
+#include <keelson/core/heap.h>
 
 namespace keelson {
 

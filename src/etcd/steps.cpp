@@ -108,6 +108,7 @@ Result<> follow_seed_job(const Stepper& with, const plan::Step& step, plan::Reco
 
 std::vector<std::string> urls_to_call(const Stepper& with, const plan::Step& step) {
   std::vector<std::string> urls;
+  urls.reserve(step.through.size());
   for (const int ordinal : step.through) {
     urls.push_back(objects::endpoint_of(with.holdings.pod(ordinal)));
   }

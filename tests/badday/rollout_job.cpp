@@ -1,5 +1,8 @@
 // Two groups roll without end: `index` in place, and `cache` by replacing its pods.
 
+#include <algorithm>
+#include <iterator>
+
 #include <fmt/format.h>
 
 #include <keelson/api/core/v1.h>

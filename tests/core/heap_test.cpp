@@ -1,9 +1,8 @@
-#include <keelson/core/heap.h>
-
 #include <string>
 #include <vector>
 
 #include <keelson/core/file.h>
+#include <keelson/core/heap.h>
 
 #include "support/eventually.h"
 #include "support/must.h"
