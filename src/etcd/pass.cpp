@@ -162,7 +162,9 @@ class ClusterPass {
   }
 
   void keep_fittings(int voters, const std::string& fittings) {
-    note_trouble("VolumeNotUpdated", keep_claims(client_, spec_, holdings_));
+    const Result<> claims = keep_claims(client_, spec_, holdings_);
+    note_trouble("VolumeNotUpdated", claims);
+    remarks_.claims_behind = !claims && is_passing(claims.error());
     const std::string fitted = fittings + std::to_string(voters) + spec_.source.dump();
     if (fitted == memory_.fitted &&
         clock_.now() - memory_.fitted_at < workshop_.options.reconcile_interval) {
@@ -201,7 +203,10 @@ class ClusterPass {
       const auto taken = stepper.take(step, stored_.record, now_);
       const bool waiting =
           step.kind == plan::Step::Kind::run_seed_job && taken && stored_.record == plan.record;
-      if (waiting) continue;
+      if (waiting) {
+        memory_.refusals.forget(step);
+        continue;
+      }
       note_step(step, taken);
       progress = progress || taken;
     }

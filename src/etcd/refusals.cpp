@@ -7,12 +7,11 @@
 namespace keelson::etcd {
 
 bool Refusals::excuses(const plan::Step& step, const Result<>& taken, Instant now) {
-  const std::pair key(step.kind, step.ordinal);
   if (taken) {
-    since_.erase(key);
+    forget(step);
     return false;
   }
-  const Instant since = since_.try_emplace(key, now).first->second;
+  const Instant since = since_.try_emplace({step.kind, step.ordinal}, now).first->second;
   return is_passing(taken.error()) && now - since <= patience;
 }
 

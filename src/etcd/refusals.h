@@ -19,6 +19,8 @@ class Refusals {
 
   /// Whether the step has failed in a way that is not yet worth reporting. Call it for each try.
   [[nodiscard]] bool excuses(const plan::Step& step, const Result<>& taken, Instant now);
+  /// For a try that went well, but leaves the step to be taken again.
+  void forget(const plan::Step& step) { since_.erase({step.kind, step.ordinal}); }
   /// A step that is no longer wanted starts afresh if it is wanted again.
   void keep_only(std::span<const plan::Step> wanted);
 

@@ -44,7 +44,7 @@ class StatusReport {
       return survey_.hopeless() ? "Failed" : out_of_reach() ? "Unknown" : "UnHealthy";
     }
     if (survey_.no_space() || survey_.corrupt()) return "UnHealthy";
-    if (survey_.settled()) return "Running";
+    if (survey_.settled()) return remarks_.claims_behind ? "Updating" : "Running";
     if (record_.activity == Activity::creating) return "Creating";
     if (record_.activity == Activity::recovering) return "UnHealthy";
     const bool planned = record_.activity != Activity::none || unsteady().empty();

@@ -17,6 +17,7 @@ struct Remarks {
   std::string refusal;  ///< Why the object's spec is not the one in force.
   std::optional<plan::Hold> hold;
   std::optional<plan::Hold> trouble;  ///< What the operator tried and couldn't do.
+  bool claims_behind = false;  ///< A write to one is to be tried again, such as for `Retain`.
   Json load_balancer;
 };
 

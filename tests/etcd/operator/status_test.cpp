@@ -11,13 +11,14 @@
 namespace keelson::etcd {
 namespace {
 
-Json status_of(const plan::Model& model, const Json& before = {}) {
+Json status_of(const plan::Model& model, const Json& before = {}, Remarks remarks = {}) {
   Spec spec;
   spec.name = model.goal.name;
   spec.size = model.goal.size;
   const Sighting sighting{model.observe()};
   const plan::Plan plan = plan::decide(model.goal, model.record, sighting.seen);
-  return cluster_status(before, spec, {plan.record}, sighting, {.hold = plan.hold});
+  remarks.hold = plan.hold;
+  return cluster_status(before, spec, {plan.record}, sighting, remarks);
 }
 
 TEST(EtcdStatus, it_never_says_running_or_available_without_a_quorum) {
@@ -40,6 +41,13 @@ TEST(EtcdStatus, it_never_says_running_or_available_without_a_quorum) {
     }
   }
   EXPECT_GT(outages, 50);
+}
+
+TEST(EtcdStatus, it_is_updating_until_its_claims_are_as_the_spec_says) {
+  plan::Model model(1);
+  ASSERT_TRUE(model.settle());
+  EXPECT_EQ(status_of(model).get("phase"), "Running");
+  EXPECT_EQ(status_of(model, {}, {.claims_behind = true}).get("phase"), "Updating");
 }
 
 TEST(EtcdStatus, the_phase_and_conditions_follow_the_cluster) {
