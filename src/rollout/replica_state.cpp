@@ -104,6 +104,10 @@ Replica ReplicaReader::read_part(Part& part, Member& member) {
     member.activity = "being published";
     member.waits_for = route.holder;
   }
+  if (std::string slice = around_.routes.withdrawing_from(pod); !slice.empty()) {
+    shard_.withdrawing = true;
+    member.waits_for = std::move(slice);
+  }
   return replica;
 }
 

@@ -39,14 +39,14 @@ std::string describe_pods(const Shard& shard, const ShardSurvey& found) {
     const Member& member = found.members[index];
     if (!replica.available) ++activities[activity_of(replica, member)];
     if (replica.available && replica.fate != Fate::stays) ++activities["to be replaced"];
-    if (detail.empty() && !replica.available) detail = member.waits_for;
+    if (detail.empty() && (!replica.available || found.withdrawing)) detail = member.waits_for;
   }
   std::string text;
   for (const auto& [activity, count] : activities) {
     text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, activity);
   }
-  if (!detail.empty()) text += fmt::format(" ({})", detail);
-  return text.empty() ? "taking its next step" : text;
+  if (text.empty()) text = found.withdrawing ? "going offline" : "taking its next step";
+  return detail.empty() ? text : fmt::format("{} ({})", text, detail);
 }
 
 std::string describe_wait(const Survey& survey, std::size_t index, const ShardOutlook& outlook) {
@@ -71,11 +71,11 @@ std::string describe_wait(const Survey& survey, std::size_t index, const ShardOu
   return {};
 }
 
-// The planner knows nothing of a change of `online`, which makes no new version.
-bool has_gates_to_move(const ShardSurvey& found) {
-  return std::ranges::any_of(found.chores, [](const Chore& chore) {
-    return chore.kind == Chore::Kind::publish || chore.kind == Chore::Kind::unpublish;
-  });
+// The planner knows nothing of a change that makes no new version, such as one of `online`.
+ShardOutlook with_loose_ends(ShardOutlook outlook, const ShardSurvey& found) {
+  const bool rests = outlook.wait == Wait::nothing || outlook.wait == Wait::surge_held;
+  if (rests && (!found.chores.empty() || found.withdrawing)) outlook.wait = Wait::own_pods;
+  return outlook;
 }
 
 // The latest template first, then the others from the newest version back.
@@ -109,8 +109,7 @@ ShardReport ShardReport::of(const Survey& survey, const Plan& plan, std::size_t 
   const Shard& shard = survey.group.shards[index];
   const ShardSurvey& found = survey.shards[index];
   const std::size_t latest = shard.form_of[survey.group.latest];
-  ShardOutlook outlook = plan.shards[index];
-  if (outlook.wait == Wait::nothing && has_gates_to_move(found)) outlook.wait = Wait::own_pods;
+  const ShardOutlook outlook = with_loose_ends(plan.shards[index], found);
   ShardReport report{.workers = static_cast<int>(found.vacant.size()),
                      .wait = found.set ? outlook.wait : Wait::own_pods,
                      .waiting = describe_wait(survey, index, outlook)};

@@ -58,6 +58,7 @@ struct ShardSurvey {
   std::vector<Shared<WorkerFacts>> vacant;  ///< Workers whose pod is gone.
   std::vector<Chore> chores;
   std::set<std::string, std::less<>> offline;  ///< The templates whose pods are not published.
+  bool withdrawing = false;                    ///< A slice still lists a pod that is offline.
   bool checked = false;                        ///< Some pod has an HTTP checker.
   bool recalled = false;                       ///< It is what the last pass found.
 };

@@ -144,10 +144,12 @@ TEST_F(Changes, details_reach_every_pod_at_once_with_no_rollout) {
   EXPECT_TRUE(all_have(path, "1"));
   shard()["template"]["metadata"]["annotations"]["app.c2.io/biz-detail-parts"] = "2";
   apply();
-  EXPECT_TRUE(eventually([&] { return all_have(path, "2"); }));
+  ASSERT_TRUE(reaches("Complete"));
+  EXPECT_TRUE(all_have(path, "2"));
   shard()["template"].erase("metadata");
   apply();
-  EXPECT_TRUE(eventually([&] { return all_have(path, ""); }));
+  ASSERT_TRUE(reaches("Complete"));
+  EXPECT_TRUE(all_have(path, ""));
   EXPECT_EQ(observer->report().lowest_capacity, 1);
   EXPECT_EQ(observer->report().uids.size(), 3);
 }

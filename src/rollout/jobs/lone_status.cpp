@@ -62,6 +62,9 @@ Verdict verdict_of(const WorkerSurvey& survey, const WorkerMemory& memory, Verdi
   if (at.pods.size() > 1) return {"Replacing", "waiting for its other pod to go"};
   // The status is written before the move is made.
   if (survey.decision.move.act != Act::wait) return {"Updating"};
+  if (const std::string& holder = survey.pods[*at.current].withdrawing_from; !holder.empty()) {
+    return {"Updating", "waiting for " + holder};
+  }
   return at.completes ? Verdict{"Running"} : own;
 }
 

@@ -77,6 +77,7 @@ PodState examine(SurveyedPod& pod, const Routes& routes, WorkerMemory& memory) {
   state.unhealthy = health && (health->fails() || !facts.containers_ready);
 
   const Route route = routes.of(facts);
+  pod.withdrawing_from = routes.withdrawing_from(facts);
   state.serving = facts.serving() && !state.unhealthy;
   state.available = pod.outlook.available =
       state.serving && !route.pending && timers.reached(facts.available_at(spec.timing.min_ready));

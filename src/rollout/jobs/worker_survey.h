@@ -35,6 +35,7 @@ struct SurveyedPod {
   PodFacts facts;
   std::optional<PodTemplate> pod_template;  ///< None if it is unknown.
   WorkerOutlook outlook;
+  std::string withdrawing_from;  ///< The slice that lists it, though it is offline.
 };
 
 struct WorkerSurvey {

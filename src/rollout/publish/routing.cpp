@@ -53,6 +53,13 @@ struct Snapshot {
     return {};
   }
 
+  [[nodiscard]] std::string slice_with(const PodFacts& pod) const {
+    std::vector<Key> slices = directory.ours.listing(pod);
+    // Kubernetes lists a ready pod that has no gate until it is deleted.
+    if (slices.empty() && (pod.gated || !pod.ready)) slices = directory.stock.listing(pod);
+    return slices.empty() ? "" : "EndpointSlice " + slices.front().name;
+  }
+
   [[nodiscard]] std::string holder_of(const PodFacts& pod) const {
     if (pod.ip.empty() || (pod.gated && pod.gate == Gate::none)) return {};
     for (const auto& [name, book] : all_books) {
@@ -61,11 +68,8 @@ struct Snapshot {
         return "ServicePublisher " + name;
       }
     }
-    std::vector<Key> slices = directory.ours.listing(pod);
-    // Kubernetes lists a ready pod that has no gate until it is deleted.
-    if (slices.empty() && (pod.gated || !pod.ready)) slices = directory.stock.listing(pod);
-    if (!slices.empty()) return "EndpointSlice " + slices.front().name;
-    return first(pod, &Snapshot::may_yet_list);
+    const std::string slice = slice_with(pod);
+    return slice.empty() ? first(pod, &Snapshot::may_yet_list) : slice;
   }
 };
 
@@ -92,6 +96,10 @@ Route Routes::look_up(const PodFacts& pod) const {
     route.routed = !route.holder.empty();
   }
   return route;
+}
+
+std::string Routes::withdrawing_from(const PodFacts& pod) const {
+  return snapshot_ && pod.gate == Gate::offline ? snapshot_->slice_with(pod) : "";
 }
 
 Json Routes::service_conditions(const PodFacts& pod, const Json& before) const {

@@ -45,6 +45,10 @@ class Routes {
 
   [[nodiscard]] Route of(const PodFacts& pod) const { return snapshot_ ? look_up(pod) : Route(); }
 
+  /// A slice that still lists an offline pod as ready. Unlike `Route::routed` it is never a guess,
+  /// so a restart changes no status.
+  [[nodiscard]] std::string withdrawing_from(const PodFacts& pod) const;
+
   /// A worker's `status.serviceConditions`: one for each publisher that selects its pod, or null.
   /// `before` is what it has now, whose transition times are kept.
   [[nodiscard]] Json service_conditions(const PodFacts& pod, const Json& before) const;

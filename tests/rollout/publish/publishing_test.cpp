@@ -172,6 +172,53 @@ TEST_F(Publishing, a_selector_finds_labels_of_owners_and_slices_follow_every_edi
   EXPECT_TRUE(eventually([&] { return slices("web").empty(); }));
 }
 
+TEST_F(Publishing, an_offline_shard_is_complete_only_once_no_slice_routes_to_it) {
+  deploy_published(group_manifest({{"a", 2}}, 1));
+  observer.reset();
+  jam_slices(true);
+  shard()["online"] = false;
+  apply();
+  ASSERT_TRUE(eventually([&] {
+    const Json group_now = read();
+    return group_now["status"]["shards"][0]["waiting"].string_or().starts_with("going offline (");
+  }));
+  EXPECT_FALSE(is_complete());
+  jam_slices(false);
+  ASSERT_TRUE(reaches("Complete"));
+  EXPECT_EQ(listed(), Names());
+
+  ASSERT_TRUE(settles());
+  const Json settled = read().get("status");
+  controller.reset();
+  controller = start_controller();
+  EXPECT_TRUE(stays_quiet());
+  EXPECT_EQ(read().get("status"), settled);
+}
+
+TEST_F(Publishing, an_offline_lone_worker_is_complete_only_once_no_slice_routes_to_it) {
+  controller = start_controller();
+  create_service("web");
+  publish(Json::object({{"selector", Json::object({{"worker-version-hash", "w"}})}}));
+  kubectl({"apply", "-f", "-"}, R"(
+apiVersion: carbon.taobao.com/v1
+kind: WorkerNode
+metadata: {name: w}
+spec: {minReadySeconds: 0, template: {spec: {containers: [{name: main, image: "index:1"}]}}}
+)");
+  const auto says = [&](const char* field) {
+    const Json worker = fetch(worker_nodes(), "w");
+    return std::string(find_condition(worker["status"], "Complete")[field].string_or());
+  };
+  ASSERT_TRUE(eventually([&] { return says("reason") == "Complete" && listed().size() == 1; }));
+  jam_slices(true);
+  kubectl({"patch", "workernode", "w", "--type=merge", "-p", R"({"spec": {"online": false}})"});
+  ASSERT_TRUE(eventually([&] { return says("message").starts_with("waiting for EndpointSlice"); }));
+  EXPECT_EQ(says("status"), "False");
+  jam_slices(false);
+  ASSERT_TRUE(eventually([&] { return says("reason") == "Complete"; }));
+  EXPECT_EQ(listed(), Names());
+}
+
 TEST_F(Publishing, soft_delete_adds_no_pod_and_online_false_withdraws_them_all) {
   deploy_published(group_manifest({{"a", 2}}, 1));
   const auto before = restarts();
