@@ -41,7 +41,7 @@ rollout:
   #     search: {namespaces: [search]}
   #     shops: {namespaces: [shop-eu, shop-us], replicas: 3}
   parts: {}
-  # 10,000 replicas take 94 MB, and a third of a core while they roll.
+  # 10,000 replicas take 97 MB, and a third of a core while they roll.
   resources:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {cpu: "2", memory: 512Mi}
@@ -72,7 +72,7 @@ sync:
   # Kinds beside the default ones: [{apiGroup: carbon.taobao.com, resources: [shardgroups]}].
   # Those that have no namespace need `clusterScoped: true`.
   extraKinds: []
-  # Copying 20,000 pods takes 53 MB, and up to 32 MB of changes wait for a slow database.
+  # Copying 20,000 pods takes 54 MB, and up to 32 MB of changes wait for a slow database.
   resources:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {cpu: "2", memory: 512Mi}
