@@ -21,10 +21,14 @@ ETCD_SCENARIO(Upkeep, a_full_database_is_cleared_and_a_bloated_one_defragmented)
   writer.await_progress();
   const auto client = stage.etcd("a");
   const std::string url = stage.endpoint("a", 0);
-  const std::string value(mebibyte, 'x');
+  // Each commit copies whole pages, so a few large values could fill the quota a second time.
+  const std::string value(mebibyte / 16, 'x');
   stage.await("the quota to be reached", [&] {
-    const auto put = client.put(url, "large", value);
-    return !put && etcd::rpc::refusal_of(put.error()) == etcd::rpc::Refusal::no_space;
+    for (int i = 0; i < 32; ++i) {
+      const auto put = client.put(url, "large", value);
+      if (!put) return etcd::rpc::refusal_of(put.error()) == etcd::rpc::Refusal::no_space;
+    }
+    return false;
   });
   await_event(stage, "SpaceCleared");
   writer.await_progress();
@@ -33,9 +37,11 @@ ETCD_SCENARIO(Upkeep, a_full_database_is_cleared_and_a_bloated_one_defragmented)
   const auto size = [&](int ordinal) {
     return must(client.status(stage.endpoint("a", ordinal))).db_size;
   };
-  for (int i = 0; i < 3; ++i) must(client.put(url, "large", value));
-  const std::int64_t revision = must(client.put(url, "large", "small"));
-  stage.await("both to grow", [&] { return std::min(size(0), size(1)) > 3 * mebibyte; });
+  std::int64_t revision = 0;
+  for (int i = 0; i < 40; ++i) {
+    stage.await("a write", [&] { return (revision = must(client.put(url, "large", value))) > 0; });
+  }
+  stage.await("both to grow", [&] { return std::min(size(0), size(1)) > 2 * mebibyte; });
   must(client.compact(url, revision));
   stage.await("both to shrink", [&] { return std::max(size(0), size(1)) < mebibyte; });
   writer.finish();
