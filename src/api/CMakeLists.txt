@@ -28,6 +28,7 @@ keelson_library(api
     from_json.cpp
     json_scanner.cpp
     json_span.cpp
+    json_tree.cpp
     object.cpp
     real_change.cpp
     resource.cpp

@@ -4,11 +4,11 @@
 
 #include <simdjson.h>
 
-#include <keelson/core/json_numbers.h>
 #include <keelson/core/text.h>
 
 #include "convert.h"
 #include "json_span.h"
+#include "json_tree.h"
 #include "wire.h"
 
 namespace keelson::detail {
@@ -190,21 +190,6 @@ std::string string_member(element root, std::string_view name, std::string_view 
   return std::string(found ? value : fallback);
 }
 
-// A parser keeps buffers of several times its largest input, so only a small one is reused.
-simdjson::error_code parse_tree(std::string_view text, simdjson::dom::parser& own, element& root) {
-  constexpr std::size_t small = std::size_t{64} << 10;
-  thread_local simdjson::dom::parser reused;
-  const auto error =
-      (text.size() <= small ? reused : own).parse(text.data(), text.size()).get(root);
-  if (error != simdjson::NUMBER_ERROR && error != simdjson::DEPTH_ERROR) return error;
-
-  // One object that the server stores and we refuse would stop the cache of its whole kind.
-  constexpr std::size_t servers_depth = 10'001;
-  const std::string widened = widen_long_integers(text);
-  if (const auto no_room = own.allocate(widened.size(), servers_depth)) return no_room;
-  return own.parse(widened.data(), widened.size()).get(root);
-}
-
 // The server may hold objects from before a change of the schema, so nothing here fails.
 class CustomEncoder {
  public:
@@ -275,22 +260,20 @@ class CustomEncoder {
 }  // namespace
 
 std::string transcode_custom(std::string_view text, const SchemaNode* schema) {
-  simdjson::dom::parser own;
-  element root;
-  if (text.empty() || parse_tree(text, own, root) != simdjson::SUCCESS) {
-    return {};
-  }
-  return CustomEncoder(schema).message(*schema, root);
+  if (text.empty()) return {};
+  const JsonTree tree(text);
+  if (tree.error() != simdjson::SUCCESS) return {};
+  return CustomEncoder(schema).message(*schema, tree.root());
 }
 
 Result<JsonParts> take_json_apart(std::string_view text, std::string_view api_version,
                                   std::string_view kind) {
   if (text.empty()) return fail(Code::malformed, "not JSON: there is no text");
-  simdjson::dom::parser own;
-  element root;
-  if (const auto error = parse_tree(text, own, root)) {
+  const JsonTree tree(text);
+  if (const auto error = tree.error()) {
     return fail(Code::malformed, std::string("not JSON: ") + simdjson::error_message(error));
   }
+  const element root = tree.root();
   if (!root.is_object()) return fail(Code::malformed, "not a JSON object");
 
   JsonParts parts{.api_version = string_member(root, "apiVersion", api_version),

@@ -16,6 +16,7 @@ keelson_test(api_test LABEL api
     conversion_test.cpp
     custom_test.cpp
     json_scanner_test.cpp
+    json_tree_test.cpp
     object_test.cpp
     real_change_test.cpp
     ${readers}
