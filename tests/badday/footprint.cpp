@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include <keelson/core/file.h>
+#include "support/proc_status.h"
 
 namespace keelson::badday {
 namespace {
@@ -35,12 +35,8 @@ std::int64_t percentile_of(std::span<const Footprint> samples, const Measure& me
 }  // namespace
 
 std::optional<Footprint> footprint_of(int pid) {
-  const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
-  const auto field = [&](std::string_view name) -> std::int64_t {
-    const std::size_t at = status.find(name);
-    return at == std::string::npos ? 0 : std::stoll(status.substr(at + name.size()));
-  };
-  Footprint found{.memory = field("\nRssAnon:"), .threads = field("\nThreads:")};
+  Footprint found{.memory = test::proc_status(pid, "RssAnon").value_or(0),
+                  .threads = test::proc_status(pid, "Threads").value_or(0)};
   std::error_code gone;
   std::filesystem::directory_iterator each(fmt::format("/proc/{}/fd", pid), gone);
   for (; !gone && each != end(each); each.increment(gone)) ++found.descriptors;

@@ -1,19 +1,17 @@
 #include <string>
 #include <vector>
 
-#include <keelson/core/file.h>
+#include <unistd.h>
+
 #include <keelson/core/heap.h>
 
 #include "support/eventually.h"
-#include "support/must.h"
+#include "support/proc_status.h"
 
 namespace keelson {
 namespace {
 
-long resident_kib() {
-  const std::string status = test::must(read_file("/proc/self/status"));
-  return std::stol(status.substr(status.find(':', status.find("RssAnon")) + 1));
-}
+long resident_kib() { return test::proc_status(getpid(), "RssAnon").value_or(0); }
 
 TEST(Heap, what_a_burst_leaves_free_between_live_blocks_is_given_back) {
   const long before = resident_kib();

@@ -12,6 +12,7 @@
 #include "edge/hub/hub_process.h"
 #include "identity/enrolment.h"
 #include "support/cluster.h"
+#include "support/proc_status.h"
 #include "support/reserved_port.h"
 
 // `keelson edge agent` as a process, behind a real hub. The test plays the kubelet.
@@ -262,11 +263,11 @@ TEST_F(AgentProcess, stays_under_20_mb_with_100_pods_and_a_watch_for_each_object
   ASSERT_TRUE(eventually([&] { return status().get("backlog")["statuses"] == 0; }));
   ASSERT_EQ(status().get("watches"), 201);
 
-  const std::string facts = must(read_file("/proc/" + std::to_string(agent->pid()) + "/status"));
-  const long resident_kib = std::stol(facts.substr(facts.find("VmRSS:") + 6));
+  const std::int64_t resident_kib = proc_status(agent->pid(), "VmRSS").value_or(0);
+  ASSERT_GT(resident_kib, 0);
   RecordProperty("resident_kib", static_cast<int>(resident_kib));
   if (KEELSON_SANITIZED) GTEST_SKIP() << "a sanitizer's own memory would count";
-  EXPECT_LT(resident_kib * 1024, 20'000'000) << "the goal is for an optimised build\n" << facts;
+  EXPECT_LT(resident_kib * 1024, 20'000'000) << "the goal is for an optimised build";
 }
 
 }  // namespace
