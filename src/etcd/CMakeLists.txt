@@ -15,6 +15,7 @@ keelson_library(etcd
     status.cpp
     steps.cpp
     stored.cpp
+    unanswered.cpp
   PUBLIC keelson::runtime
   PRIVATE fmt::fmt OpenSSL::Crypto)
 target_include_directories(keelson_etcd PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

@@ -54,6 +54,7 @@ class ClusterPass {
       keep_fittings(plan::Survey(goal_, plan.record, sighting_.seen).voters(), fittings);
     }
     stored_.record = plan.record;
+    confirm_unanswered();
     remarks_.hold = plan.hold;
     KEELSON_TRY(report());
 
@@ -113,6 +114,17 @@ class ClusterPass {
     if (!*outcome) return;
     plan::note_done(stored_.record, step, now_);
     memory_.last_progress = clock_.now();
+  }
+
+  void confirm_unanswered() {
+    const auto witness = plan::Survey(goal_, stored_.record, sighting_.seen).witness();
+    if (!witness) return;
+    const plan::Answer& answer = *sighting_.seen.at(*witness).answer;
+    const auto step = memory_.unanswered.take_if_done(answer, clock_.now());
+    if (!step) return;
+    memory_.failed_step.reset();
+    memory_.last_progress = clock_.now();
+    note_step(*step, {});
   }
 
   void start_errand(const plan::Step& step) {
@@ -218,6 +230,7 @@ class ClusterPass {
 
   void note_step(const plan::Step& step, const Result<>& taken) {
     const std::string name(step_name(step.kind));
+    memory_.unanswered.note(step, taken, clock_.now());
     const bool passing = memory_.refusals.excuses(step, taken, clock_.now());
     workshop_.manager.metrics()
         .counter("keelson_etcd_steps_total", "Steps on members, by kind and result.",

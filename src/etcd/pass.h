@@ -14,6 +14,7 @@
 #include "plan/planner.h"
 #include "refusals.h"
 #include "rpc/client.h"
+#include "unanswered.h"
 
 namespace keelson::etcd {
 
@@ -37,6 +38,7 @@ struct Memory {
   Instant last_progress;
   std::optional<plan::Hold> failed_step;
   Refusals refusals;
+  Unanswered unanswered;
   std::unique_ptr<Errand> errand;
 };
 
