@@ -71,6 +71,7 @@ plan::Pod pod_facts(const Spec& spec, int ordinal, const Json& pod, Time now) {
                   .ready = condition_is_true(status, "Ready"),
                   .serving = metadata["labels"][objects::voting_label] == "true",
                   .no_data = objects::found_no_data(pod),
+                  .retrying = objects::looks_for_data_again(pod, now),
                   .quota_bytes = objects::quota_of(pod)};
   facts.diskless = std::ranges::none_of(pod["spec"]["volumes"].items(), [&](const Json& volume) {
     return volume["persistentVolumeClaim"]["claimName"] == spec.claim(ordinal);

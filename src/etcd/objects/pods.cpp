@@ -174,6 +174,14 @@ std::string url_of_port(const Json& pod, std::string_view scheme, std::string_vi
   return {};
 }
 
+bool ended_without_data(const Json& pod, std::string_view run) {
+  if (revision_of(pod).empty() || start_of(pod) != Start::resume) return false;
+  const Json& ended = etcd_entry(pod["status"]["containerStatuses"])[run]["terminated"];
+  // etcd asks its peers who they are only when it has no log of its own.
+  return ended["message"].string_or().find("cannot fetch cluster info from peer urls") !=
+         std::string_view::npos;
+}
+
 }  // namespace
 
 Json pod(const Blueprint& blueprint, const PodPlan& plan) {
@@ -254,13 +262,17 @@ std::int64_t quota_of(const Json& pod) {
 }
 
 bool found_no_data(const Json& pod) {
-  if (revision_of(pod).empty() || start_of(pod) != Start::resume) return false;
-  const Json& status = etcd_entry(pod["status"]["containerStatuses"]);
-  if (status["state"].contains("running")) return false;
-  const Json& run = status[status["state"].contains("terminated") ? "state" : "lastState"];
-  // etcd asks its peers who they are only when it has no log of its own.
-  return run["terminated"]["message"].string_or().find(
-             "cannot fetch cluster info from peer urls") != std::string_view::npos;
+  const Json& state = etcd_entry(pod["status"]["containerStatuses"])["state"];
+  return !state.contains("running") &&
+         ended_without_data(pod, state.contains("terminated") ? "state" : "lastState");
+}
+
+bool looks_for_data_again(const Json& pod, Time now) {
+  // A run that has lasted longer found its data, whatever the one before it said.
+  constexpr std::chrono::minutes longest_look(1);
+  const Json& state = etcd_entry(pod["status"]["containerStatuses"])["state"];
+  const auto started = parse_time(state["running"]["startedAt"].string_or());
+  return started && now - *started < longest_look && ended_without_data(pod, "lastState");
 }
 
 }  // namespace keelson::etcd::objects

@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include <keelson/core/time.h>
+
 #include "objects/blueprint.h"
 
 /// A member's pod, which needs no shell.
@@ -59,5 +61,7 @@ struct PodPlan {
 [[nodiscard]] std::int64_t quota_of(const Json& pod);
 /// The pod is sealed, and etcd's latest run ended because its volume holds no member.
 [[nodiscard]] bool found_no_data(const Json& pod);
+/// Its last run ended that way, and the kubelet has only just started another.
+[[nodiscard]] bool looks_for_data_again(const Json& pod, Time now);
 
 }  // namespace keelson::etcd::objects

@@ -50,6 +50,7 @@ struct Pod {
   bool outdated = false;
   bool diskless = false;         ///< It doesn't mount its claim, as one of kstone's may not.
   bool no_data = false;          ///< etcd is not running, because it found its volume empty.
+  bool retrying = false;         ///< It did so last time, and has just been started again.
   std::int64_t quota_bytes = 0;  ///< What it was started with. 0: not known.
 };
 

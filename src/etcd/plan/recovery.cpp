@@ -48,9 +48,15 @@ void Planning::consider_rebuild() {
     return wait("A member that the operator can't stop rules out a rebuild");
 
   const Member* freshest = nullptr;
+  const Member* retrying = nullptr;
   for (const Member& member : record_.members) {
     const Slot& slot = seen_.at(member.ordinal);
     if (survey_.lost(member) || (member.learner && !member.started && !slot.revision)) continue;
+    // It keeps the clock running, or a long wait would start afresh with each turn of a crash loop.
+    if (survey_.retrying(member)) {
+      retrying = &member;
+      continue;
+    }
     // It may hold the latest writes, and it may yet form a quorum if the record is one step behind.
     if (!slot.revision) {
       return wait("The rebuild waits for " + survey_.name(member.ordinal) +
@@ -86,6 +92,10 @@ void Planning::consider_rebuild() {
   if (seen_.now - *record_.hopeless_since < delay || !record_.spent_job.empty()) {
     return wait("The rebuild begins at " + format_time(std::chrono::time_point_cast<Time::duration>(
                                                *record_.hopeless_since + delay)));
+  }
+  if (retrying != nullptr) {
+    return wait("The rebuild waits to see whether " + survey_.name(retrying->ordinal) +
+                " finds its data this time");
   }
 
   Source source = from_survivor ? Source{} : seen_.backup->source;

@@ -120,6 +120,12 @@ bool Survey::lost(const Member& member) const {
   return slot.volume->deleting || slot.volume->lost;
 }
 
+bool Survey::retrying(const Member& member) const {
+  if (member.ordinal < 0) return false;
+  const Slot& slot = seen_.at(member.ordinal);
+  return slot.pod && slot.pod->retrying && !slot.pod->ready && !slot.revision && !lost(member);
+}
+
 bool Survey::doomed(const Member& member) const {
   if (member.ordinal < 0) return false;
   const Slot& slot = seen_.at(member.ordinal);
@@ -161,7 +167,8 @@ bool Survey::hopeless() const {
   const auto too_few = [&](bool promoted) {
     int lead = 0;
     for (const KnownMember& member : record_.members) {
-      if (!member.learner || (promoted && member.promoting)) lead += lost(member) ? -1 : 1;
+      if (member.learner && !(promoted && member.promoting)) continue;
+      lead += lost(member) || retrying(member) ? -1 : 1;
     }
     return lead <= 0;
   };

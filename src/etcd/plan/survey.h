@@ -30,6 +30,8 @@ class Survey {
   [[nodiscard]] bool steady(const Member& member) const;
   /// Its data is known to be gone. Silence alone never proves that.
   [[nodiscard]] bool lost(const Member& member) const;
+  /// It was lost, and its crash loop has started it again. That is no sign of data, nor of none.
+  [[nodiscard]] bool retrying(const Member& member) const;
   /// Its data will go with its pod.
   [[nodiscard]] bool doomed(const Member& member) const;
   [[nodiscard]] bool outdated(const Member& member) const;

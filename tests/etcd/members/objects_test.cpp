@@ -199,6 +199,23 @@ TEST(Objects, data_counts_as_gone_only_on_a_sealed_members_last_word) {
   EXPECT_FALSE(gone(Start::resume, "waiting", "flag provided but not defined"));
 }
 
+TEST(Objects, only_a_new_run_after_one_without_data_is_still_looking_for_it) {
+  using std::chrono::minutes;
+  const Time now{std::chrono::hours(500'000)};
+  const auto looks = [&](Duration age, const std::string& last_word) {
+    Json made = pod(with(), {.start = Start::resume});
+    Json& status = made["status"]["containerStatuses"][0];
+    status["name"] = "etcd";
+    status["lastState"]["terminated"]["message"] = last_word;
+    status["state"]["running"]["startedAt"] =
+        format_time(std::chrono::time_point_cast<Time::duration>(now - age));
+    return looks_for_data_again(made, now);
+  };
+  EXPECT_TRUE(looks(minutes(0), "cannot fetch cluster info from peer urls"));
+  EXPECT_FALSE(looks(minutes(2), "cannot fetch cluster info from peer urls"));
+  EXPECT_FALSE(looks(minutes(0), "out of memory"));
+}
+
 TEST(Objects, members_spread_over_nodes_unless_the_user_has_a_rule) {
   const auto rule = [](const Blueprint& blueprint) {
     return pod(blueprint, {}).get("spec")["affinity"]["podAntiAffinity"].dump();

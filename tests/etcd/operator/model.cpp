@@ -123,8 +123,11 @@ void Model::run_kubelet(int ordinal) {
 void Model::start_etcd(int ordinal) {
   Container& pod = *at(ordinal).pod;
   auto& folders = at(ordinal).claim->folders;
-  pod.facts.no_data = !folders.contains(pod.folder) && pod.facts.start == Start::resume;
-  if (pod.facts.no_data) return;
+  const bool empty = !folders.contains(pod.folder) && pod.facts.start == Start::resume;
+  // In its crash loop it is sometimes seen to run.
+  pod.facts.retrying = empty && pod.facts.no_data && chance(0.2);
+  pod.facts.no_data = empty && !pod.facts.retrying;
+  if (empty) return;
 
   if (!folders.contains(pod.folder) && pod.facts.start == Start::found) {
     // Without a record or any data, nothing tells the operator of an earlier cluster.

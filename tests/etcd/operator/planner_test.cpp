@@ -200,6 +200,31 @@ TEST(Planner, a_rebuild_takes_the_freshest_survivor_and_says_what_may_be_lost) {
   EXPECT_THAT(model.record.rebuild.message, HasSubstr("Any write after that is lost"));
 }
 
+TEST(Planner, a_crash_loop_does_not_restart_the_wait_for_a_rebuild_nor_is_it_cut_short) {
+  Model model = running(3);
+  model.goal.rebuild_from_survivor = true;
+  model.goal.rebuild_after = 10min;
+  for (const int ordinal : {0, 1}) model.wipe(ordinal);
+  model.tick();
+  model.pass({});
+  ASSERT_TRUE(model.record.hopeless_since);
+
+  const Observation lost = model.observe();
+  Observation seen = lost;
+  seen.now += 11min;
+  Pod& pod = seen.at(0).pod.value();
+  std::swap(pod.no_data, pod.retrying);
+  const Plan waiting = plan_for(model, seen);
+  EXPECT_EQ(waiting.hold.value().reason, "QuorumLost");
+  EXPECT_EQ(waiting.record.hopeless_since, model.record.hopeless_since);
+  EXPECT_FALSE(waiting.record.seeding);
+
+  seen.at(0).revision = 5;  // Someone has put its data back.
+  EXPECT_FALSE(plan_for(model, seen).record.hopeless_since);
+  seen.slots = lost.slots;
+  EXPECT_TRUE(decide(model.goal, waiting.record, seen).record.seeding);
+}
+
 // The only voter has lost its disk, and a learner with that many writes is left.
 Model with_only_a_learner(std::size_t writes) {
   Model model = running(1);
