@@ -144,7 +144,10 @@ ETCD_SCENARIO(Backups, a_job_logs_in_and_its_copy_of_the_password_goes_with_it) 
   stage.apply(
       yaml("{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {username: root, "
            "password: pass-word}}"));
-  stage.create("a", 1, "spec: {secure: {tls: null, auth: {credentialSecret: {name: login}}}}");
+  stage.create("a", 1,
+               "spec: {secure: {tls: null, auth: {credentialSecret: {name: login}}}, "
+               "template: {extraArgs: [" +
+                   etcd_fixture::patient_raft + "]}}");
   for (Words words : {Words{"user", "add", "root:pass-word"}, Words{"auth", "enable"}}) {
     words.insert(words.end(), {"--endpoints=" + stage.endpoint("a", 0), "--dial-timeout=30s",
                                "--command-timeout=30s"});

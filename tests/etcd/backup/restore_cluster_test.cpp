@@ -43,12 +43,12 @@ ETCD_SCENARIO(Restores, a_corrupt_backup_stops_nothing_and_a_good_one_is_restore
   start_operator(stage);
   create_claim(stage);
   stage.create("a", 3);
-  put(stage, "a", "k-before");
+  const std::int64_t revision = put(stage, "a", "k-before");
   request(stage, "EtcdBackup", "one",
           yaml("{cluster: a, storage: {volume: {claimName: backups}}}"));
   const Json taken = await_end_with_crashes(stage, "etcdbackups", "one");
   ASSERT_EQ(taken["phase"], "Succeeded") << taken;
-  EXPECT_EQ(taken["snapshot"]["revision"], 2);
+  EXPECT_EQ(taken["snapshot"]["revision"], revision);
   put(stage, "a", "k-since");
 
   const std::string file =
@@ -165,8 +165,9 @@ ETCD_SCENARIO(Restores, a_cluster_that_lost_everything_is_rebuilt_from_its_lates
   spec["schedule"] = "0 0 29 2 *";
   stage.create("a", 1, "spec: {healing: {rebuildFrom: Backup, rebuildAfter: 5s}}");
   request(stage, "EtcdBackupSchedule", "rarely", spec);
+  std::int64_t revision = 0;
   for (const char* key : {"k1", "k2"}) {
-    put(stage, "a", key);
+    revision = put(stage, "a", key);
     const Output taken = stage.keelson({"etcd", "backup", "a"});
     ASSERT_TRUE(taken.status.ok()) << taken.err;
   }
@@ -175,8 +176,9 @@ ETCD_SCENARIO(Restores, a_cluster_that_lost_everything_is_rebuilt_from_its_lates
   stage.await("the rebuild", [&] { return stage.status("a")["rebuild"]["phase"] == "Succeeded"; });
   stage.await_running("a", 1);
   EXPECT_EQ(keys_in(stage, "a"), "k1 k2");
-  EXPECT_THAT(stage.status("a")["rebuild"].dump(),
-              HasSubstr("at revision 3. Any write after that is lost"));
+  EXPECT_THAT(
+      stage.status("a")["rebuild"].dump(),
+      HasSubstr("at revision " + std::to_string(revision) + ". Any write after that is lost"));
 }
 
 }  // namespace

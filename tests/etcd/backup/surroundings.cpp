@@ -174,10 +174,9 @@ Json await_end(const Stage& stage, const std::string& plural, const std::string&
   return status;
 }
 
-void put(const Stage& stage, const std::string& cluster, const std::string& key) {
-  stage.await("a write", [&] {
-    return must(stage.etcd(cluster).put(stage.endpoint(cluster, 0), key, "v")) > 0;
-  });
+std::int64_t put(const Stage& stage, const std::string& cluster, const std::string& key) {
+  return stage.retry("a write",
+                     [&] { return stage.etcd(cluster).put(stage.endpoint(cluster, 0), key, "v"); });
 }
 
 std::string keys_in(const Stage& stage, const std::string& cluster, int ordinal) {

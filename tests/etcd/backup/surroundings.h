@@ -34,7 +34,8 @@ void request(const Stage& stage, const std::string& kind, const std::string& nam
 [[nodiscard]] Json await_end(const Stage& stage, const std::string& plural,
                              const std::string& name);
 
-void put(const Stage& stage, const std::string& cluster, const std::string& key);
+/// Gives the new revision.
+std::int64_t put(const Stage& stage, const std::string& cluster, const std::string& key);
 /// The keys that start with `k`, with spaces between.
 [[nodiscard]] std::string keys_in(const Stage& stage, const std::string& cluster, int ordinal = 0);
 

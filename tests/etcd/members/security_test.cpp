@@ -146,13 +146,15 @@ spec:
 ETCD_SCENARIO(Credentials, let_the_operator_and_etcdctl_in_once_authentication_is_on) {
   const std::string password = "open sesame: '$x";
   put_secret(stage, "login", {{"username", "root\n"}, {"password", password + "\r\n"}});
-  stage.create("a", 1, R"(
+  stage.create("a", 1,
+               R"(
 spec:
   secure: {auth: {credentialSecret: {name: login}}}
-  template: {extraArgs: [bcrypt-cost=4]})");
+  template: {extraArgs: [bcrypt-cost=4, )" +
+                   patient_raft + "]}");
   etcdctl_by_env(
       stage, {"user", "add", "root", "--new-user-password=" + password, "--command-timeout=30s"});
-  etcdctl_by_env(stage, {"auth", "enable"});
+  etcdctl_by_env(stage, {"auth", "enable", "--command-timeout=30s"});
   etcd::rpc::Access anonymous = stage.etcd("a").access();
   anonymous.user.clear();
   EXPECT_FALSE(must(etcd::rpc::Client::create(anonymous)).put(stage.endpoint("a", 0), "k", "v"));

@@ -15,8 +15,7 @@
 namespace keelson::test::etcd_fixture {
 namespace {
 
-// For scenarios that must know who leads: on a busy machine, a second of silence does happen.
-const std::string steady_leader = "template: {extraArgs: [election-timeout=5000]}";
+const std::string steady_leader = "template: {extraArgs: [" + patient_raft + "]}";
 
 ETCD_SCENARIO(Changes, no_write_is_lost_from_1_to_3_to_5_to_3_to_1_to_3) {
   stage.create("a", 1);
@@ -41,7 +40,7 @@ ETCD_SCENARIO(Changes, an_upgrade_takes_the_leader_last_and_a_bad_spec_changes_n
   stage.create("a", 3, "spec: {version: 3.4.16, " + steady_leader + "}");
   Writer writer(stage, "a");
   writer.await_progress();
-  const std::string leader = "a-etcd-" + std::to_string(stage.leader("a"));
+  const int leader = stage.leader("a");
   (void)writer.take_longest_pause();
   stage.patch("a", "spec: {version: 3.4.23}");
   stage.await_running("a", 3);
@@ -51,7 +50,11 @@ ETCD_SCENARIO(Changes, an_upgrade_takes_the_leader_last_and_a_bad_spec_changes_n
 
   const Json status = stage.status("a");
   for (const Json& member : status["members"].items()) EXPECT_EQ(member["version"], "3.4.23");
-  await_event(stage, "Moved the leadership from " + leader);
+  const auto created = [&](int ordinal) {
+    return std::string(stage.pod("a", ordinal).get("metadata")["creationTimestamp"].string_or());
+  };
+  EXPECT_EQ(created(leader), std::max({created(0), created(1), created(2)}));
+  await_event(stage, "Moved the leadership from a-etcd-" + std::to_string(leader));
 
   const Json pods = pod_uids(stage);
   const std::vector<Json> secrets = stage.list("secrets");
@@ -167,7 +170,8 @@ ETCD_SCENARIO(Changes, a_listed_learner_is_promoted_once_unlisted_but_not_while_
   EXPECT_TRUE(consistently([&] { return role() == "Learner"; }, std::chrono::seconds(2)));
 
   stage.patch("a", pause + "null}}");
-  stage.await("the promotion", [&] { return role() == "Follower" && label() == "true"; });
+  stage.await("the promotion",
+              [&] { return (role() == "Follower" || role() == "Leader") && label() == "true"; });
 }
 
 }  // namespace

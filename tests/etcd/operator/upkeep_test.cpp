@@ -39,10 +39,13 @@ ETCD_SCENARIO(Upkeep, a_full_database_is_cleared_and_a_bloated_one_defragmented)
   };
   std::int64_t revision = 0;
   for (int i = 0; i < 40; ++i) {
-    stage.await("a write", [&] { return (revision = must(client.put(url, "large", value))) > 0; });
+    revision = stage.retry("a write", [&] { return client.put(url, "large", value); });
   }
   stage.await("both to grow", [&] { return std::min(size(0), size(1)) > 2 * mebibyte; });
-  must(client.compact(url, revision));
+  stage.await("the compaction", [&] {
+    const auto done = client.compact(url, revision);
+    return done || etcd::rpc::refusal_of(done.error()) == etcd::rpc::Refusal::compacted;
+  });
   stage.await("both to shrink", [&] { return std::max(size(0), size(1)) < mebibyte; });
   writer.finish();
 }
@@ -89,7 +92,8 @@ spec: {cluster: a, storage: {volume: {claimName: backups}}})"));
   stage.patch("a", "spec: {template: {extraArgs: [quota-backend-bytes=40000000]}}");
   stage.await_running("a", 2);
   stage.await("a write", put);
-  EXPECT_EQ(std::ssize(must(client.list(stage.endpoint("a", 0), "k")).items), keys);
+  const auto read = stage.retry("a read", [&] { return client.list(stage.endpoint("a", 0), "k"); });
+  EXPECT_EQ(std::ssize(read.items), keys);
 }
 
 ETCD_SCENARIO(Upkeep, the_example_runs_writes_nothing_once_settled_and_grows_its_volume) {
@@ -130,7 +134,8 @@ ETCD_SCENARIO(Upkeep, the_example_runs_writes_nothing_once_settled_and_grows_its
 
 ETCD_SCENARIO(Upkeep, volumes_outlive_a_cluster_unless_it_says_otherwise) {
   stage.create("a", 1);
-  must(stage.etcd("a").put(stage.endpoint("a", 0), "kept", "yes"));
+  stage.retry("a write",
+              [&] { return stage.etcd("a").put(stage.endpoint("a", 0), "kept", "yes"); });
   const auto remove_cluster = [&] {
     stage.remove("etcdclusters", "a");
     stage.await("its objects to go", [&] {
@@ -141,7 +146,8 @@ ETCD_SCENARIO(Upkeep, volumes_outlive_a_cluster_unless_it_says_otherwise) {
   remove_cluster();
 
   stage.create("a", 1, "spec: {deletionPolicy: Delete}");
-  EXPECT_EQ(must(stage.etcd("a").list(stage.endpoint("a", 0), "kept")).items.size(), 1U);
+  const auto list = [&] { return stage.etcd("a").list(stage.endpoint("a", 0), "kept"); };
+  EXPECT_EQ(stage.retry("a read", list).items.size(), 1U);
   remove_cluster();
   stage.await("the claim to go", [&] { return claim_of(stage, 0).is_null(); });
 }
