@@ -97,8 +97,9 @@ SimulatedPod::SimulatedPod(const Json& pod, std::string host_ip, std::string pod
 PodStep SimulatedPod::step(const Json& pod, const NodeOptions& options, Time now) {
   const Json& metadata = pod["metadata"];
   const bool deleting = !metadata["deletionTimestamp"].is_null();
-  // With no grace period left, only a finalizer still holds it.
-  const bool removable = deleting && metadata["deletionGracePeriodSeconds"].int_or() > 0;
+  // The server stores a grace period of 0 and then removes the pod. A crash can come in between.
+  const bool removable = deleting && (metadata["deletionGracePeriodSeconds"].int_or() > 0 ||
+                                      metadata["finalizers"].items().empty());
   if (is_final_phase(pod["status"]["phase"].string_or())) return {.remove = removable};
 
   PodPass pass{

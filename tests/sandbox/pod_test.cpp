@@ -309,6 +309,17 @@ TEST_F(PodOnNode, deletion_waits_for_the_stop_delay_but_not_past_the_grace_perio
   EXPECT_FALSE(is("Ready"));
 }
 
+TEST_F(PodOnNode, a_removal_that_was_cut_short_is_repeated_unless_a_finalizer_holds_the_pod) {
+  pass(1s);
+  pod["metadata"]["finalizers"] = Json::array({"example.com/hold"});
+  begin_deletion(0);
+  pass(1min);
+  EXPECT_FALSE(removed);
+  pod["metadata"]["finalizers"] = Json();
+  pass(1s);
+  EXPECT_TRUE(removed);
+}
+
 TEST_F(PodOnNode, a_mistaken_annotation_is_reported_until_it_is_put_right) {
   annotate(annotations::start_delay, "5");
   pass(1min);
