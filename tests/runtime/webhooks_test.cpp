@@ -115,7 +115,9 @@ TEST_F(WebhooksTest, a_handler_sees_the_request_and_the_user_sees_its_answer) {
   const Result<> removed = warned.remove("m");
   EXPECT_TRUE(failed_with(removed, Code::forbidden));
   EXPECT_THAT(error_of(removed), HasSubstr("denied the request: it stays"));
-  EXPECT_EQ(warnings, R"(admin none>1\nadmin 1>2\nadmin 2>none\n)");
+  // The server tries a deletion on its cached copy first, and again if that was behind.
+  EXPECT_THAT(warnings, testing::AnyOf(R"(admin none>1\nadmin 1>2\nadmin 2>none\n)",
+                                       R"(admin none>1\nadmin 1>2\nadmin 1>none\nadmin 2>none\n)"));
 
   EXPECT_THAT(error_of(maps.create(named("fails"))), HasSubstr("no database"));
   const auto thrown = maps.create(named("throws"));

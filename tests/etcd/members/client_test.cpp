@@ -200,7 +200,9 @@ TEST_F(EtcdClient, a_call_to_a_hung_member_ends_and_the_next_works) {
   const Server a = found();
   EXPECT_TRUE(failed_with(client.status(unused_url()), Code::unavailable));
   a.process.signal(SIGSTOP);
-  EXPECT_TRUE(failed_with(client.with_timeout(100ms).check_quorum(a.url), Code::timeout));
+  // Its threads stop one by one, and the last may still answer.
+  EXPECT_TRUE(eventually(
+      [&] { return failed_with(client.with_timeout(100ms).check_quorum(a.url), Code::timeout); }));
   a.process.signal(SIGCONT);
   must(client.check_quorum(a.url));
 }
