@@ -61,6 +61,7 @@ class SimulatedNodes::State {
     std::string address;  ///< Held in the pool.
     Pod latest;           ///< From the cache or from our last write, whichever is newer.
     SimulatedPod simulation;
+    bool removed = false;  ///< The cache may show the pod for a moment more.
   };
 
   /// Resource versions are numbers in etcd, which is all that a sandbox runs on.
@@ -99,10 +100,11 @@ class SimulatedNodes::State {
       patch["metadata"]["uid"] = uid;
       resident.latest = KEELSON_TRY(api.patch_status(key.name, Patch::strategic(patch), stop));
     }
-    if (step.remove) {
+    if (step.remove && !resident.removed) {
       const Write removal = Write::remove(Pod::resource(), key, {.uid = uid, .grace_seconds = 0});
       const auto last = object_cast<Pod>(KEELSON_TRY(manager_.client().send(removal, stop)));
       if (last) resident.latest = *last;
+      resident.removed = true;
     }
     return {};
   }
