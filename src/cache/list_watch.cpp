@@ -19,6 +19,13 @@ Result<Object> under_own_kind(const Resource& resource, const Object& metadata) 
   return Object::from_json(json).map(detail::ObjectAccess::as_partial);
 }
 
+// A server that has just started forbids everything until it has read its roles, even this.
+bool is_starting(const Client& client, const std::stop_token& stop) {
+  const auto ready =
+      client.with_timeout(std::chrono::seconds(5)).request({.path = "/readyz"}, stop);
+  return !ready && ready.error().code != Code::not_found;
+}
+
 }  // namespace
 
 ListWatch list_watch(const Client& client, const Resource& resource, const std::string& ns,
@@ -33,11 +40,22 @@ ListWatch list_watch(const Client& client, const Resource& resource, const std::
     // A list whose pages outlast its token would never finish. One response can't expire, and it
     // is consumed as it arrives all the same.
     if (expired) options.page_size = 0;
+    bool has_items = false;
     const auto pass_on = [&](const Object& item) -> Result<> {
+      has_items = true;
       each(which.metadata_only ? KEELSON_TRY(under_own_kind(resource, item)) : item);
       return {};
     };
     auto version = client.list_each(resource, ns, options, pass_on, stop);
+    if (failed_with(version, Code::forbidden)) {
+      if (is_starting(client, stop)) {
+        version.error().code = Code::unavailable;
+        version.error().message += "; the server isn't ready, so it may not know its roles yet";
+      } else if (!has_items) {
+        // It may have become ready only since it answered.
+        version = client.list_each(resource, ns, options, pass_on, stop);
+      }
+    }
     expired = failed_with(version, Code::expired);
     if (failed_with(version, Code::not_found)) {
       version.error().message += "; if " + resource.name() +

@@ -20,10 +20,6 @@ void SyncState::listed() {
 void SyncState::failed(const Error& error) {
   const std::lock_guard lock(mutex_);
   ++failures_;
-  // A server that has just restarted forbids everything until it has read its roles.
-  const bool was_down =
-      error_ && (error_->code == Code::unavailable || error_->code == Code::timeout);
-  in_doubt_ = was_down && error.code == Code::forbidden;
   error_ = error;
   changed_.notify_all();
 }
@@ -37,9 +33,7 @@ Result<> SyncState::wait(Clock& clock, Duration timeout, Instant deadline,
                          const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   const std::uint64_t old_news = reported_;
-  const auto refused = [&] {
-    return error_ && is_refusal(error_->code) && !in_doubt_ && failures_ > old_news;
-  };
+  const auto refused = [&] { return error_ && is_refusal(error_->code) && failures_ > old_news; };
   clock.wait_until(changed_, lock, deadline, stop, [&] { return lists_ > 0 || refused(); });
   if (lists_ > 0) return {};
   if (refused()) {

@@ -32,7 +32,6 @@ class SyncState {
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   std::optional<Error> error_;
-  bool in_doubt_ = false;       // Whether `error_` may pass, though it is a refusal.
   std::uint64_t reported_ = 0;  // The number of failures when wait() last returned one.
   std::atomic<std::uint64_t> lists_ = 0;
   std::atomic<std::uint64_t> events_ = 0;

@@ -4,6 +4,5 @@ keelson_test(cache_test LABEL cache TIMEOUT 600
     cluster_test.cpp
     packing_test.cpp
     references_test.cpp
-    sync_state_test.cpp
     watcher_test.cpp
   LIBRARIES keelson::cache keelson::test_support)

@@ -169,6 +169,27 @@ TEST_F(LiveCache, missing_permission_is_reported_and_granting_it_is_enough) {
   EXPECT_TRUE(eventually([&] { return cache.synced(); }));
 }
 
+TEST_F(LiveCache, a_server_that_knows_no_roles_yet_is_waited_for) {
+  const Client early = client_of(must(test::cluster().add_user("early")));
+  const auto bindings =
+      client.api(*find_builtin_resource("rbac.authorization.k8s.io/v1", "ClusterRoleBinding"));
+  std::vector<Json> forgotten;
+  for (const char* name : {"system:discovery", "system:public-info-viewer"}) {
+    forgotten.push_back(must(must(bindings.get(name)).json()));
+    forgotten.back()["metadata"] = Json::object({{"name", name}});
+    must(bindings.remove(name));
+  }
+  EXPECT_TRUE(eventually([&] { return !early.request({.path = "/readyz"}); }));
+  const Cache<ConfigMap> cache(early, options);
+  EXPECT_TRUE(eventually([&] { return cache.last_error().has_value(); }));
+  const Error error = cache.wait_synced({}, 0s).error();
+  EXPECT_EQ(error.code, Code::timeout);
+  EXPECT_THAT(error.text(), HasSubstr("cannot list resource \"configmaps\""));
+
+  for (const Json& binding : forgotten) must(bindings.create(binding));
+  EXPECT_TRUE(eventually([&] { return failed_with(cache.wait_synced({}, 0s), Code::forbidden); }));
+}
+
 TEST_F(LiveCache, a_bad_selector_is_reported) {
   options.field_selector = "data.a=b";
   const Cache<ConfigMap> cache(client, options);
