@@ -22,6 +22,7 @@ struct Offer {
 struct Event {
   std::optional<Change> change;
   std::string position;  ///< Where a watch resumes after this event. Empty: as before.
+  bool backlog = false;  ///< It is known to have happened before this watch began.
 };
 
 /// Where objects come from. Each kind has a thread of its own, so every function must be

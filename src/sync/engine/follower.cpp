@@ -207,6 +207,7 @@ Result<> Follower::watch(const std::stop_token& stop) {
 
   const Instant began = clock_.now();
   bool alive = false;
+  burst_.reset();
   const auto each = [&](Event event) -> Result<> {
     if (!std::exchange(alive, true)) enter("watching");
     if (polled) {
@@ -217,9 +218,10 @@ Result<> Follower::watch(const std::stop_token& stop) {
     if (!event.change && (event.position.empty() || event.position == position_)) return {};
     if (event.change) strays_.erase(event.change->key);
     const std::string position = event.position;
+    const bool backlog = event.backlog;
     KEELSON_TRY(lane_.push(std::move(event), stop));
     if (!position.empty()) position_ = position;
-    heard_ = clock_.wall();
+    note_arrival(backlog);
     failures_ = 0;
     just_expired_ = false;
     return {};
@@ -272,6 +274,20 @@ void Follower::plan_recheck() {
   const std::lock_guard lock(mutex_);
   recheck_at_ =
       interval > Duration::zero() ? clock_.after(jittered(interval, 0.2)) : Instant::max();
+}
+
+// What was held up on its way comes in a burst, which can break off. So an arrival dates the
+// position only once the watch has outlasted it.
+void Follower::note_arrival(bool backlog) {
+  if (backlog) {
+    const std::lock_guard lock(mutex_);
+    watching_since_ = clock_.now();
+    return;
+  }
+  const Time now = clock_.wall();
+  if (burst_ && now - *burst_ < catch_up_time) return;
+  heard_ = burst_.value_or(heard_);
+  burst_ = now;
 }
 
 // How long the kind may have counted as current, here or for an earlier writer, without being so.

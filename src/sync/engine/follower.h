@@ -47,6 +47,7 @@ class Follower {
   [[nodiscard]] Result<Stamps> stored(const std::stop_token& stop);
   void enter(std::string_view state, std::string message = {});
   void plan_recheck();
+  void note_arrival(bool backlog);
   [[nodiscard]] Duration doubtful_time() const;
   [[nodiscard]] bool caught_up(const Lane::State& lane) const;
 
@@ -70,7 +71,8 @@ class Follower {
   std::string position_;       // After the last change that was queued.
   std::string gap_;            // Why changes are missed, if the next list finds an earlier copy.
   Duration gap_lead_{};
-  Time heard_;     // When the source last gave this process a position, if ever.
+  Time heard_;  // All that happened before this has been read, as far as this process can tell.
+  std::optional<Time> burst_;  // When this watch's latest run of events began.
   Stamps strays_;  // Stored, not in the last re-check, and not yet explained by the watch.
 
   std::atomic<std::int64_t> listed_ = 0;

@@ -71,7 +71,8 @@ class KubernetesSource final : public Source {
     Watch<> events = KEELSON_TRY(client_.watch(resource, ns_of(resource), from, stop));
     KEELSON_TRY(each({}));
     while (const auto seen = KEELSON_TRY(events.next(stop))) {
-      Event event{.position = std::string(seen->object.resource_version()) + scope};
+      const std::string version(seen->object.resource_version());
+      Event event{.position = version + scope, .backlog = latest && parse_int(version) <= latest};
       if (seen->type != EventType::bookmark) {
         event.change = KEELSON_TRY(change_of(resource, seen->object));
         event.change->removed = seen->type == EventType::deleted;

@@ -10,6 +10,7 @@
 #include <keelson/sync/kubernetes.h>
 
 #include "mirror_fixture.h"
+#include "support/fault_proxy.h"
 #include "sync/engine/fakes.h"
 #include "sync/store/postgres_server.h"
 #include "sync/store/small_disk.h"
@@ -148,15 +149,19 @@ void compact_etcd(std::string_view revision) {
 }
 
 // The API server has no cache of events, so their watch is etcd's own.
+const Resource& event_kind() { return *find_builtin_resource("v1", "Event"); }
+
+void create_event(const std::string& ns, const std::string& name) {
+  Json event = Json::object({{"apiVersion", "v1"}, {"kind", "Event"}});
+  event["metadata"]["name"] = name;
+  event["involvedObject"]["namespace"] = ns;
+  must(client().api(event_kind(), ns).create(event));
+}
+
 TEST_P(Faults, a_compaction_of_etcd_leaves_the_mirror_equal_and_a_gap) {
   if (on_postgres()) url = PostgresServer::shared().url();
-  const Resource& events = *find_builtin_resource("v1", "Event");
-  const auto note = [&](const std::string& name) {
-    Json event = Json::object({{"apiVersion", "v1"}, {"kind", "Event"}});
-    event["metadata"]["name"] = name;
-    event["involvedObject"]["namespace"] = ns();
-    return must(client().api(events, ns()).create(event));
-  };
+  const Resource& events = event_kind();
+  const auto note = [&](const std::string& name) { create_event(ns(), name); };
   const auto equal = [&] { return mirrored("events") == live(events); };
   for (const char* name : {"stays", "goes"}) note(name);
   Process mirror = start({"--resources=events"});
@@ -174,6 +179,67 @@ TEST_P(Faults, a_compaction_of_etcd_leaves_the_mirror_equal_and_a_gap) {
   note("afterwards");
   ASSERT_TRUE(eventually(equal));
   EXPECT_EQ(history().size(), 5);
+}
+
+// Passes on one change of a watch, and then has the link refuse all else.
+class BreakingSource : public sync::Source {
+ public:
+  BreakingSource(std::shared_ptr<sync::Source> real, FaultProxy& link)
+      : real_(std::move(real)), link_(link) {}
+
+  Result<sync::Offer> discover(const std::stop_token& stop) override {
+    return real_->discover(stop);
+  }
+  Result<std::string> list(const Resource& resource, const EachObject& each,
+                           const std::stop_token& stop) override {
+    return real_->list(resource, each, stop);
+  }
+  Result<> watch(const Resource& resource, const std::string& position, const EachEvent& each,
+                 const std::stop_token& stop) override {
+    const auto first_change = [&](sync::Event event) -> Result<> {
+      const bool breaks = event.change && !broke;
+      KEELSON_TRY(each(std::move(event)));
+      if (!breaks) return {};
+      link_.refuse();
+      broke = true;
+      return fail(Code::unavailable, "cut");
+    };
+    return real_->watch(resource, position, first_change, stop);
+  }
+
+  std::atomic<bool> broke = false;
+
+ private:
+  std::shared_ptr<sync::Source> real_;
+  FaultProxy& link_;
+};
+
+TEST_P(Faults, the_gap_covers_what_a_silent_watch_missed_though_part_of_it_came_later) {
+  if (on_postgres()) url = PostgresServer::shared().url();
+  FaultProxy link(cluster().server());
+  const Client far =
+      must(Client::from_environment({.kubeconfig = cluster().kubeconfig(), .server = link.url()}));
+  const auto source = std::make_shared<BreakingSource>(
+      sync::kubernetes_source(far, {.resources = {"events"}, .ns = ns()}), link);
+  const auto store = must(sync::open_store(url));
+  sync::MirrorOptions options = sync::fakes::hasty();
+  options.discovery_interval = 1h;
+  const sync::fakes::Running mirror(*store, source, options);
+  ASSERT_TRUE(eventually([&] { return mirror.watching("events"); }));
+
+  link.stall_open();
+  create_event(ns(), "arrives-late");
+  create_event(ns(), "is-missed");
+  const Time missed_by = Clock::system().wall();
+  ASSERT_TRUE(
+      eventually([&] { return mirror.kind("events").progress.current > missed_by + 500ms; }));
+  link.cut();
+  ASSERT_TRUE(eventually([&] { return source->broke.load(); }));
+  const Object later = put("later");
+  ASSERT_NO_FATAL_FAILURE(compact_etcd(later.resource_version()));
+  link.heal();
+  ASSERT_TRUE(eventually([&] { return gaps().size() == 1; }));
+  EXPECT_LT(gaps().front().from, missed_by);
 }
 
 // Lets each batch wait until the test has seen the lag, and after that a little.

@@ -50,7 +50,7 @@ TEST(Outage, a_watch_that_expired_meanwhile_is_listed_at_once_but_not_twice_in_a
   EXPECT_THAT(waits_before_list, testing::ElementsAre(0, 1, 2));
 }
 
-// Its watches hear nothing, and expire when they are told to.
+// Its watches hear nothing, and expire when they are told to, right after their last words.
 struct SilentSource : FakeSource {
   Result<> watch(const Resource& /*resource*/, const std::string& /*position*/,
                  const EachEvent& each, const std::stop_token& stop) override {
@@ -58,9 +58,13 @@ struct SilentSource : FakeSource {
     while (!expires.exchange(false)) {
       if (!Clock::system().sleep_for(5ms, stop)) return fail(Code::cancelled, "stopped");
     }
+    KEELSON_TRY(last_words(each));
     return fail(Code::expired, "too old");
   }
   std::atomic<bool> expires = false;
+  std::function<Result<>(const EachEvent&)> last_words = [](const EachEvent&) {
+    return Result<>();
+  };
 };
 
 struct SilentWatch : testing::Test {
@@ -77,18 +81,36 @@ struct SilentWatch : testing::Test {
     return eventually([&] { return !store.shelf().gaps.empty(); });
   }
 
+  void expect_the_gap_to_cover_a_silence() {
+    const Running mirror(store, source);
+    ASSERT_TRUE(eventually([&] { return mirror.watching(); }));
+    const Time silent_from = Clock::system().wall();
+    ASSERT_TRUE(eventually([&] { return mirror.kind().progress.current > silent_from + 500ms; }));
+    ASSERT_TRUE(expires());
+    EXPECT_GT(lead.load(), 500ms);
+  }
+
   std::shared_ptr<SilentSource> source = std::make_shared<SilentSource>();
   FakeStore store;
   std::atomic<Duration> lead{};
 };
 
 TEST_F(SilentWatch, the_gap_reaches_back_over_the_time_in_which_it_passed_for_current) {
-  const Running mirror(store, source);
-  ASSERT_TRUE(eventually([&] { return mirror.watching(); }));
-  const Time silent_from = Clock::system().wall();
-  ASSERT_TRUE(eventually([&] { return mirror.kind().progress.current > silent_from + 500ms; }));
-  ASSERT_TRUE(expires());
-  EXPECT_GT(lead.load(), 500ms);
+  expect_the_gap_to_cover_a_silence();
+}
+
+TEST_F(SilentWatch, a_burst_that_breaks_off_does_not_shorten_the_gap) {
+  source->last_words = [](const Source::EachEvent& each) { return each({.position = "100"}); };
+  expect_the_gap_to_cover_a_silence();
+}
+
+TEST_F(SilentWatch, nor_does_a_backlog_however_slowly_it_comes) {
+  source->last_words = [](const Source::EachEvent& each) -> Result<> {
+    KEELSON_TRY(each({.position = "100", .backlog = true}));
+    Clock::system().sleep_for(1100ms);
+    return each({.position = "101", .backlog = true});
+  };
+  expect_the_gap_to_cover_a_silence();
 }
 
 TEST_F(SilentWatch, a_successor_allows_for_the_longest_silence) {
