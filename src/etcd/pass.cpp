@@ -51,10 +51,11 @@ class ClusterPass {
       plan.record = plan::take_note(goal_, stored_.record, sighting_.seen);
     } else {
       plan = plan::decide(goal_, stored_.record, sighting_.seen);
-      keep_fittings(plan::Survey(goal_, plan.record, sighting_.seen).voters(), fittings);
     }
+    const plan::Survey survey(goal_, plan.record, sighting_.seen);
+    if (!remarks_.paused) keep_fittings(survey.voters(), fittings);
     stored_.record = plan.record;
-    confirm_unanswered();
+    confirm_unanswered(survey.witness());
     remarks_.hold = plan.hold;
     KEELSON_TRY(report());
 
@@ -116,8 +117,7 @@ class ClusterPass {
     memory_.last_progress = clock_.now();
   }
 
-  void confirm_unanswered() {
-    const auto witness = plan::Survey(goal_, stored_.record, sighting_.seen).witness();
+  void confirm_unanswered(std::optional<int> witness) {
     if (!witness) return;
     const plan::Answer& answer = *sighting_.seen.at(*witness).answer;
     const auto step = memory_.unanswered.take_if_done(answer, clock_.now());

@@ -180,14 +180,10 @@ std::int64_t put(const Stage& stage, const std::string& cluster, const std::stri
 }
 
 std::string keys_in(const Stage& stage, const std::string& cluster, int ordinal) {
+  const etcd::rpc::Range range = stage.retry(
+      "a read", [&] { return stage.etcd(cluster).list(stage.endpoint(cluster, ordinal), "k"); });
   std::string keys;
-  stage.await("a read", [&] {
-    for (const auto& item :
-         must(stage.etcd(cluster).list(stage.endpoint(cluster, ordinal), "k")).items) {
-      keys += item.key + ' ';
-    }
-    return true;
-  });
+  for (const auto& item : range.items) keys += item.key + ' ';
   return std::string(trim(keys));
 }
 
