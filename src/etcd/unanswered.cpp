@@ -36,7 +36,7 @@ bool shows_effect(const plan::Answer& witness, const plan::Step& step) {
 void Unanswered::note(const plan::Step& step, const Result<>& taken, Instant now) {
   if (step.through.empty()) return;  // It doesn't call etcd.
   if (taken) {
-    step_.reset();
+    if (step_ && step_->kind == step.kind) step_.reset();
   } else if (rpc::refusal_of(taken.error()) == rpc::Refusal::other) {
     step_ = step;
     tried_at_ = now;

@@ -66,5 +66,13 @@ TEST(EtcdUnanswered, a_step_that_was_refused_answered_or_tried_long_ago_is_not_g
   EXPECT_FALSE(given({timed_out}, Unanswered::patience + std::chrono::seconds(1)));
 }
 
+TEST(EtcdUnanswered, the_answer_to_another_kind_of_step_says_nothing_of_it) {
+  Unanswered unanswered;
+  unanswered.note({.kind = plan::Step::Kind::move_leader, .member = 7, .through = {0}}, timed_out,
+                  {});
+  unanswered.note({.kind = plan::Step::Kind::disarm, .through = {0}}, {}, {});
+  EXPECT_TRUE(unanswered.take_if_done({.leader = 7}, {}));
+}
+
 }  // namespace
 }  // namespace keelson::etcd
