@@ -19,11 +19,16 @@ Result<Object> under_own_kind(const Resource& resource, const Object& metadata) 
   return Object::from_json(json).map(detail::ObjectAccess::as_partial);
 }
 
-// A server that has just started forbids everything until it has read its roles, even this.
-bool is_starting(const Client& client, const std::stop_token& stop) {
-  const auto ready =
-      client.with_timeout(std::chrono::seconds(5)).request({.path = "/readyz"}, stop);
-  return !ready && ready.error().code != Code::not_found;
+// A server that has just started forbids everything until it has read its roles, even `/readyz`.
+// Some never allow that path, hence the limit.
+void await_readiness(const Client& client, const std::stop_token& stop) {
+  constexpr std::chrono::seconds patience{10};
+  Clock& clock = Clock::system();
+  for (const Instant deadline = clock.after(patience); clock.now() < deadline;) {
+    const auto ready = client.with_timeout(patience).request({.path = "/readyz"}, stop);
+    if (ready || ready.error().code == Code::not_found) return;
+    if (!clock.sleep_for(std::chrono::milliseconds(250), stop)) return;
+  }
 }
 
 }  // namespace
@@ -32,8 +37,8 @@ ListWatch list_watch(const Client& client, const Resource& resource, const std::
                      const ListOptions& which) {
   ListWatch source;
   const auto has_read = std::make_shared<std::atomic<bool>>(false);
-  source.list = [=, expired = false](const ListWatch::EachItem& each,
-                                     std::stop_token stop) mutable {
+  source.list = [=, expired = false, forbidden = false](const ListWatch::EachItem& each,
+                                                        std::stop_token stop) mutable {
     ListOptions options = which;
     // A list that follows another, or a stream, must not take the cache back in time.
     if (has_read->exchange(true)) options.resource_version.clear();
@@ -47,15 +52,11 @@ ListWatch list_watch(const Client& client, const Resource& resource, const std::
       return {};
     };
     auto version = client.list_each(resource, ns, options, pass_on, stop);
-    if (failed_with(version, Code::forbidden)) {
-      if (is_starting(client, stop)) {
-        version.error().code = Code::unavailable;
-        version.error().message += "; the server isn't ready, so it may not know its roles yet";
-      } else if (!has_items) {
-        // It may have become ready only since it answered.
-        version = client.list_each(resource, ns, options, pass_on, stop);
-      }
+    if (failed_with(version, Code::forbidden) && !has_items && !forbidden) {
+      await_readiness(client, stop);
+      version = client.list_each(resource, ns, options, pass_on, stop);
     }
+    forbidden = failed_with(version, Code::forbidden);
     expired = failed_with(version, Code::expired);
     if (failed_with(version, Code::not_found)) {
       version.error().message += "; if " + resource.name() +

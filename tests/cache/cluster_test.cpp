@@ -169,7 +169,7 @@ TEST_F(LiveCache, missing_permission_is_reported_and_granting_it_is_enough) {
   EXPECT_TRUE(eventually([&] { return cache.synced(); }));
 }
 
-TEST_F(LiveCache, a_server_that_knows_no_roles_yet_is_waited_for) {
+TEST_F(LiveCache, a_server_that_knows_no_roles_is_given_time_before_its_refusal_counts) {
   const Client early = client_of(must(test::cluster().add_user("early")));
   const auto bindings =
       client.api(*find_builtin_resource("rbac.authorization.k8s.io/v1", "ClusterRoleBinding"));
@@ -180,14 +180,10 @@ TEST_F(LiveCache, a_server_that_knows_no_roles_yet_is_waited_for) {
     must(bindings.remove(name));
   }
   EXPECT_TRUE(eventually([&] { return !early.request({.path = "/readyz"}); }));
-  const Cache<ConfigMap> cache(early, options);
-  EXPECT_TRUE(eventually([&] { return cache.last_error().has_value(); }));
-  const Error error = cache.wait_synced({}, 0s).error();
-  EXPECT_EQ(error.code, Code::timeout);
-  EXPECT_THAT(error.text(), HasSubstr("cannot list resource \"configmaps\""));
-
+  const Instant began = Clock::system().now();
+  EXPECT_TRUE(failed_with(Cache<ConfigMap>(early, options).wait_synced(), Code::forbidden));
+  EXPECT_GE(Clock::system().now() - began, 10s);
   for (const Json& binding : forgotten) must(bindings.create(binding));
-  EXPECT_TRUE(eventually([&] { return failed_with(cache.wait_synced({}, 0s), Code::forbidden); }));
 }
 
 TEST_F(LiveCache, a_bad_selector_is_reported) {
