@@ -5,5 +5,6 @@ target_sources(keelson_sync PRIVATE
   kubernetes.cpp
   mirror.cpp
   pipeline.cpp
+  read_mark.cpp
   redaction.cpp
   succession.cpp)

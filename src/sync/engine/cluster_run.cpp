@@ -42,7 +42,7 @@ Result<> ClusterRun::run(const std::stop_token& stop) {
     first = false;
     failures = 0;
     const auto holder = store_.holder(id_);
-    Result<> led = lead({store_, pipeline_, options_, *claim}, *stored, stop);
+    Result<> led = lead({store_, pipeline_, options_, *claim, *stored}, stop);
     if (!failed_with(led, Code::conflict)) return led;
     enter("stopped", led.error().text());
     // If the store can't tell when the other writer is gone, two would take turns.
@@ -75,19 +75,17 @@ Result<std::vector<KindStatus>> ClusterRun::stored_kinds() const {
   return ours == catalog.clusters.end() ? std::vector<KindStatus>() : ours->kinds;
 }
 
-Result<> ClusterRun::lead(const Setting& setting, const std::vector<KindStatus>& stored,
-                          const std::stop_token& stop) {
+Result<> ClusterRun::lead(const Setting& setting, const std::stop_token& stop) {
   enter("starting");
   // A writer that was killed has left them as `watching`.
   ClusterState inherited{.state = "starting"};
-  for (const KindStatus& kind : stored) {
+  for (const KindStatus& kind : setting.stored) {
     if (kind.progress.state == "removed") continue;
     inherited.kinds.push_back({{.kind = kind.kind.resource.name(), .state = "stopped"}});
   }
   KEELSON_TRY(report(setting.claim, inherited));
 
-  std::jthread discovery(
-      [&](const std::stop_token& done) { keep_discovering(setting, stored, done); });
+  std::jthread discovery([&](const std::stop_token& done) { keep_discovering(setting, done); });
   Result<> outcome = supervise(setting.claim, stop);
   discovery = {};
 
@@ -168,10 +166,9 @@ Result<> ClusterRun::outcome_of_copy() const {
   return fail(Code::unavailable, problems);
 }
 
-void ClusterRun::keep_discovering(const Setting& setting, const std::vector<KindStatus>& stored,
-                                  const std::stop_token& stop) {
+void ClusterRun::keep_discovering(const Setting& setting, const std::stop_token& stop) {
   std::map<std::string, Kind> known;
-  for (const KindStatus& kind : stored) {
+  for (const KindStatus& kind : setting.stored) {
     if (kind.progress.state != "removed") known.emplace(kind.kind.resource.name(), kind.kind);
   }
   for (int failures = 0; !stop.stop_requested();) {

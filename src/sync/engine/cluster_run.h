@@ -23,14 +23,12 @@ class ClusterRun {
   [[nodiscard]] Result<> await_turn(bool first, const std::stop_token& stop);
   [[nodiscard]] Result<std::vector<KindStatus>> stored_kinds() const;
   /// Fails with `Code::conflict` if the claim is lost.
-  [[nodiscard]] Result<> lead(const Setting& setting, const std::vector<KindStatus>& stored,
-                              const std::stop_token& stop);
+  [[nodiscard]] Result<> lead(const Setting& setting, const std::stop_token& stop);
   [[nodiscard]] Result<> supervise(const Claim& claim, const std::stop_token& stop);
   [[nodiscard]] Result<> report(const Claim& claim, const ClusterState& state);
   [[nodiscard]] Result<> outcome_of_copy() const;
 
-  void keep_discovering(const Setting& setting, const std::vector<KindStatus>& stored,
-                        const std::stop_token& stop);
+  void keep_discovering(const Setting& setting, const std::stop_token& stop);
   [[nodiscard]] bool discover(const Setting& setting, std::map<std::string, Kind>& known,
                               const std::stop_token& stop);
   void follow(const Setting& setting, const std::shared_ptr<Source>& source, const Kind& kind);

@@ -11,10 +11,8 @@ namespace keelson::sync::engine {
 namespace {
 
 constexpr std::chrono::seconds shortest_good_watch{1};
-// A watch that has run so long without waiting for the store is taken to have no backlog.
-constexpr std::chrono::seconds catch_up_time{1};
-// So long a dead connection may go unnoticed: the client's wait before a ping, and for its answer.
-constexpr std::chrono::seconds longest_silence{45};
+// Of a report, in a process that runs.
+constexpr std::chrono::seconds longest_delay{2};
 
 // Takes the object's stamp out of `stamps`, and tells whether the store has this very state.
 bool take_if_stored(std::unordered_map<Key, Stamp>& stamps, const Change& change) {
@@ -23,6 +21,13 @@ bool take_if_stored(std::unordered_map<Key, Stamp>& stamps, const Change& change
   const Stamp& stamp = node.mapped();
   if (stamp.hash != 0) return stamp.hash == hash64(change.json);
   return !stamp.version.empty() && stamp.version == change.version && stamp.uid == change.uid;
+}
+
+std::optional<Time> last_current(const std::vector<KindStatus>& stored, const Kind& kind) {
+  const auto found = std::ranges::find(stored, kind.resource.name(), [](const KindStatus& each) {
+    return each.kind.resource.name();
+  });
+  return found == stored.end() ? std::nullopt : found->progress.current;
 }
 
 }  // namespace
@@ -35,7 +40,9 @@ Follower::Follower(Setting setting, std::shared_ptr<Source> source, Kind kind,
       kind_(std::move(kind)),
       changed_(std::move(changed)),
       started_(clock_.wall()),
-      lane_(setting_.pipeline, setting_.claim, kind_) {
+      lane_(setting_.pipeline, setting_.claim, kind_),
+      mark_(last_current(setting_.stored, kind_),
+            setting_.options.report_interval + longest_delay) {
   const Metrics& metrics = setting_.options.metrics;
   const Metrics::Labels labels{{"cluster", setting_.claim.cluster},
                                {"kind", kind_.resource.name()}};
@@ -146,7 +153,6 @@ Result<> Follower::copy(const std::stop_token& stop) {
 
   if (opening) gaps_total_.add();
   position_ = position;
-  heard_ = began;
   gap_.clear();
   gap_lead_ = {};
   strays_.clear();
@@ -155,6 +161,7 @@ Result<> Follower::copy(const std::stop_token& stop) {
   plan_recheck();
   const std::lock_guard lock(mutex_);
   current_ = began;
+  mark_.listed(began);
   has_strays_ = strays_due_ = false;
   return {};
 }
@@ -207,7 +214,6 @@ Result<> Follower::watch(const std::stop_token& stop) {
 
   const Instant began = clock_.now();
   bool alive = false;
-  burst_.reset();
   const auto each = [&](Event event) -> Result<> {
     if (!std::exchange(alive, true)) enter("watching");
     if (polled) {
@@ -249,7 +255,8 @@ Result<> Follower::watch(const std::stop_token& stop) {
                                                            {"why", outcome.error().message}});
     must_list_ = true;
     gap_ = "the watch could not resume: " + outcome.error().message;
-    gap_lead_ = doubtful_time();
+    const std::lock_guard lock(mutex_);
+    gap_lead_ = mark_.lead(current_);
     // A wait widens the gap, so there is one only if the last list didn't help.
     if (std::exchange(just_expired_, true)) return outcome;
     failures_ = 1;
@@ -276,24 +283,10 @@ void Follower::plan_recheck() {
       interval > Duration::zero() ? clock_.after(jittered(interval, 0.2)) : Instant::max();
 }
 
-// What was held up on its way comes in a burst, which can break off. So an arrival dates the
-// position only once the watch has outlasted it.
 void Follower::note_arrival(bool backlog) {
-  if (backlog) {
-    const std::lock_guard lock(mutex_);
-    watching_since_ = clock_.now();
-    return;
-  }
-  const Time now = clock_.wall();
-  if (burst_ && now - *burst_ < catch_up_time) return;
-  heard_ = burst_.value_or(heard_);
-  burst_ = now;
-}
-
-// How long the kind may have counted as current, here or for an earlier writer, without being so.
-Duration Follower::doubtful_time() const {
   const std::lock_guard lock(mutex_);
-  return std::clamp<Duration>(current_.value_or(clock_.wall()) - heard_, {}, longest_silence);
+  mark_.arrived(clock_.wall());
+  if (backlog) watching_since_ = clock_.now();
 }
 
 void Follower::request_recheck() {
@@ -301,15 +294,15 @@ void Follower::request_recheck() {
   recheck_at_ = clock_.now();
 }
 
-bool Follower::caught_up(const Lane::State& lane) const {
-  return watching_since_ &&
-         std::max(*watching_since_, lane.held_up) <= clock_.now() - catch_up_time;
+Duration Follower::calm(const Lane::State& lane) const {
+  const Instant now = clock_.now();
+  return now - std::min(std::max(watching_since_.value_or(now), lane.held_up), now);
 }
 
 void Follower::tick() {
   const Lane::State lane = lane_.state();
   std::unique_lock lock(mutex_);
-  if (has_strays_ && caught_up(lane)) strays_due_ = true;
+  if (has_strays_ && calm(lane) >= catch_up_time) strays_due_ = true;
   // The next re-check waits for the last to be finished.
   if (!strays_due_ && (has_strays_ || clock_.now() < recheck_at_)) return;
   std::stop_source interrupt = interrupt_;
@@ -326,7 +319,11 @@ KindState Follower::state() {
   const Time now = clock_.wall();
   const Lane::State lane = lane_.state();
   const std::lock_guard lock(mutex_);
-  if (caught_up(lane)) current_ = std::max(current_.value_or(Time()), lane.oldest.value_or(now));
+  const Duration calm_for = calm(lane);
+  mark_.look(now, calm_for);
+  if (calm_for >= catch_up_time) {
+    current_ = std::max(current_.value_or(Time()), lane.oldest.value_or(now));
+  }
   const bool removed = state_ == "removed";
   const std::string& message = message_.empty() ? lane.left_out : message_;
   return {.progress = {.kind = kind_.resource.name(),

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "engine/pipeline.h"
+#include "engine/read_mark.h"
 
 namespace keelson::sync::engine {
 
@@ -13,6 +14,7 @@ struct Setting {
   Pipeline& pipeline;
   const MirrorOptions& options;
   Claim claim;
+  const std::vector<KindStatus>& stored;  ///< As the last writer left them.
 };
 
 /// Mirrors one kind of one cluster, on a thread that runs from construction to destruction. Without
@@ -48,8 +50,7 @@ class Follower {
   void enter(std::string_view state, std::string message = {});
   void plan_recheck();
   void note_arrival(bool backlog);
-  [[nodiscard]] Duration doubtful_time() const;
-  [[nodiscard]] bool caught_up(const Lane::State& lane) const;
+  [[nodiscard]] Duration calm(const Lane::State& lane) const;
 
   Setting setting_;
   Clock& clock_;
@@ -71,8 +72,6 @@ class Follower {
   std::string position_;       // After the last change that was queued.
   std::string gap_;            // Why changes are missed, if the next list finds an earlier copy.
   Duration gap_lead_{};
-  Time heard_;  // All that happened before this has been read, as far as this process can tell.
-  std::optional<Time> burst_;  // When this watch's latest run of events began.
   Stamps strays_;  // Stored, not in the last re-check, and not yet explained by the watch.
 
   std::atomic<std::int64_t> listed_ = 0;
@@ -83,6 +82,7 @@ class Follower {
   std::string state_ = "listing";
   std::string message_;
   std::optional<Time> current_;
+  ReadMark mark_;
   std::optional<Instant> watching_since_;
   Instant recheck_at_ = Instant::max();
   bool has_strays_ = false;

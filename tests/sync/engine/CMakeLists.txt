@@ -1,5 +1,6 @@
 keelson_test(sync_engine_test LABEL sync
   SOURCES bcs_server.cpp bcs_test.cpp derived_test.cpp mirror_test.cpp outage_test.cpp
+    read_mark_test.cpp
   LIBRARIES keelson::sync keelson::test_faults)
 
 keelson_test(sync_command_test LABEL sync TIMEOUT 900

@@ -181,7 +181,7 @@ TEST_P(Faults, a_compaction_of_etcd_leaves_the_mirror_equal_and_a_gap) {
   EXPECT_EQ(history().size(), 5);
 }
 
-// Passes on one change of a watch, and then has the link refuse all else.
+// Passes on one change of a watch's backlog, and then has the link refuse all else.
 class BreakingSource : public sync::Source {
  public:
   BreakingSource(std::shared_ptr<sync::Source> real, FaultProxy& link)
@@ -198,6 +198,7 @@ class BreakingSource : public sync::Source {
                  const std::stop_token& stop) override {
     const auto first_change = [&](sync::Event event) -> Result<> {
       const bool breaks = event.change && !broke;
+      EXPECT_TRUE(!breaks || event.backlog);
       KEELSON_TRY(each(std::move(event)));
       if (!breaks) return {};
       link_.refuse();

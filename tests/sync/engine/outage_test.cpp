@@ -81,13 +81,13 @@ struct SilentWatch : testing::Test {
     return eventually([&] { return !store.shelf().gaps.empty(); });
   }
 
-  void expect_the_gap_to_cover_a_silence() {
+  void expect_the_gap_to_cover_a_silence(Duration length) {
     const Running mirror(store, source);
     ASSERT_TRUE(eventually([&] { return mirror.watching(); }));
     const Time silent_from = Clock::system().wall();
-    ASSERT_TRUE(eventually([&] { return mirror.kind().progress.current > silent_from + 500ms; }));
+    ASSERT_TRUE(eventually([&] { return mirror.kind().progress.current > silent_from + length; }));
     ASSERT_TRUE(expires());
-    EXPECT_GT(lead.load(), 500ms);
+    EXPECT_GT(lead.load(), length);
   }
 
   std::shared_ptr<SilentSource> source = std::make_shared<SilentSource>();
@@ -96,21 +96,18 @@ struct SilentWatch : testing::Test {
 };
 
 TEST_F(SilentWatch, the_gap_reaches_back_over_the_time_in_which_it_passed_for_current) {
-  expect_the_gap_to_cover_a_silence();
+  expect_the_gap_to_cover_a_silence(500ms);
 }
 
-TEST_F(SilentWatch, a_burst_that_breaks_off_does_not_shorten_the_gap) {
-  source->last_words = [](const Source::EachEvent& each) { return each({.position = "100"}); };
-  expect_the_gap_to_cover_a_silence();
-}
-
-TEST_F(SilentWatch, nor_does_a_backlog_however_slowly_it_comes) {
+TEST_F(SilentWatch, a_backlog_does_not_shorten_the_gap_however_slowly_it_comes) {
   source->last_words = [](const Source::EachEvent& each) -> Result<> {
-    KEELSON_TRY(each({.position = "100", .backlog = true}));
-    Clock::system().sleep_for(1100ms);
-    return each({.position = "101", .backlog = true});
+    for (int position = 100; position < 115; ++position) {
+      KEELSON_TRY(each({.position = std::to_string(position), .backlog = true}));
+      Clock::system().sleep_for(100ms);
+    }
+    return {};
   };
-  expect_the_gap_to_cover_a_silence();
+  expect_the_gap_to_cover_a_silence(2s);
 }
 
 TEST_F(SilentWatch, a_successor_allows_for_the_longest_silence) {
