@@ -3,6 +3,7 @@
 
 #include <keelson/api/object_parts.h>
 #include <keelson/cache/list_watch.h>
+#include <keelson/core/clock.h>
 
 namespace keelson {
 namespace {
