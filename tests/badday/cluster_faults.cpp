@@ -90,6 +90,7 @@ std::string compact_behind_their_backs(Day& day, const Blow& blow) {
   day.disturb("api", [&] {
     const Instant until = Clock::system().after(blow.length);
     for (Member* member : members) member->link().refuse();
+    day.record().hold_back_pod_cache();
     // A watch resumes at the revision after its last, so it takes two to pass that.
     for (int i = 0; i < 2; ++i)
       await("a write", [&] { return touch_marker(day.client()).has_value(); });

@@ -18,9 +18,9 @@ const bool day_is_configured = test::use_cluster([] {
   log::set_level(log::Level::off);  // The simulated nodes would tell of every outage.
   auto options = sandbox::ClusterOptions::with_real_node();
   options.nodes.count = 3;
-  // Watches of these two go to etcd, and expire by a compaction. The others expire by a restart.
-  options.api_server_flags = {"--watch-cache-sizes=pods#0,configmaps#0",
-                              "--etcd-compaction-interval=0"};
+  // Watches of config maps go to etcd, and so expire by a compaction. Pods are too busy for that:
+  // with a backlog, this etcd skips what is compacted and tells nobody (etcd-io/etcd#17529).
+  options.api_server_flags = {"--watch-cache-sizes=configmaps#0", "--etcd-compaction-interval=0"};
   // Kubernetes itself must take no pod out of service, or the observers would blame Keelson.
   options.controller_manager_flags = {"--node-monitor-grace-period=10m"};
   return options;

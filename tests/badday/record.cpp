@@ -19,6 +19,8 @@ namespace {
 using namespace std::chrono_literals;
 using test::must;
 
+constexpr const char* unreadable_pod = "/registry/pods/badday/unreadable";
+
 std::string key_prefix(const Resource& resource, const std::string& ns) {
   static const std::map<std::string, std::string> renamed{
       {"nodes", "minions"}, {"services", "services/specs"}, {"endpoints", "services/endpoints"}};
@@ -73,10 +75,14 @@ Command Record::etcdctl(std::vector<std::string> arguments) const {
           .directory = folder_};
 }
 
-std::int64_t Record::newest() const {
-  const Output output = must(run_process(etcdctl({"get", "nothing"})));
-  if (!output.status.ok()) throw std::runtime_error("etcdctl get: " + output.err);
-  return must(Json::parse(output.out))["header"]["revision"].int_or();
+std::string Record::run_etcdctl(const std::vector<std::string>& arguments) {
+  const Output output = must(run_process(etcdctl(arguments)));
+  if (!output.status.ok()) throw std::runtime_error("etcdctl " + arguments[0] + ": " + output.err);
+  return output.out;
+}
+
+std::int64_t Record::newest() {
+  return must(Json::parse(run_etcdctl({"get", "nothing"})))["header"]["revision"].int_or();
 }
 
 // Until etcdctl ends, which it may do when etcd restarts.
@@ -108,6 +114,7 @@ void Record::deliver(std::string_view line) {
   for (const Json& event : reply["Events"].items()) {
     reached_ = event["kv"]["mod_revision"].int_or();
     const std::string key = must(base64_decode(event["kv"]["key"].string_or()));
+    if (key == unreadable_pod) continue;
     const bool deleted = event["type"].int_or() == 1;
     for (const auto& [resource, prefix, follower] : followings_) {
       if (!key.starts_with(prefix)) continue;
@@ -134,10 +141,14 @@ std::int64_t Record::catch_up() {
   return wanted;
 }
 
+void Record::hold_back_pod_cache() {
+  run_etcdctl({"put", unreadable_pod, "?"});
+  run_etcdctl({"del", unreadable_pod});
+}
+
 std::int64_t Record::compact() {
   const std::int64_t revision = catch_up();
-  const Output output = must(run_process(etcdctl({"compact", std::to_string(revision)})));
-  if (!output.status.ok()) throw std::runtime_error("etcdctl compact: " + output.err);
+  run_etcdctl({"compact", std::to_string(revision)});
   return revision;
 }
 

@@ -36,6 +36,10 @@ class Record {
   /// if etcd doesn't answer, or if a follower has thrown.
   std::int64_t catch_up();
 
+  /// Puts a pod that nobody can read into etcd's history. The API server's cache of pods can't get
+  /// past it, and so has to list again after the next compaction, which expires its watches.
+  void hold_back_pod_cache();
+
   /// Drops etcd's history up to now, and gives that revision.
   std::int64_t compact();
 
@@ -49,7 +53,8 @@ class Record {
   };
 
   [[nodiscard]] Command etcdctl(std::vector<std::string> arguments) const;
-  [[nodiscard]] std::int64_t newest() const;
+  std::string run_etcdctl(const std::vector<std::string>& arguments);
+  [[nodiscard]] std::int64_t newest();
   void watch(const std::stop_token& stop);
   void deliver(std::string_view line);
 
