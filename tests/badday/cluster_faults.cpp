@@ -1,5 +1,6 @@
 #include "cluster_faults.h"
 
+#include <algorithm>
 #include <set>
 #include <thread>
 
