@@ -72,7 +72,7 @@ sync:
   # Kinds beside the default ones: [{apiGroup: carbon.taobao.com, resources: [shardgroups]}].
   # Those that have no namespace need `clusterScoped: true`.
   extraKinds: []
-  # Copying 20,000 pods takes 54 MB, and up to 32 MB of changes wait for a slow database.
+  # Copying 20,000 pods takes 51 MB, and up to 32 MB of changes wait for a slow database.
   resources:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {cpu: "2", memory: 512Mi}
@@ -93,7 +93,7 @@ hub:
     port: 7443
     annotations: {}
     loadBalancerSourceRanges: []
-  # 5,000 nodes take 286 MB, and up to 512 MiB may wait for slow links.
+  # 5,000 nodes take 290 MB, and up to 512 MiB may wait for slow links.
   resources:
     requests: {cpu: 100m, memory: 320Mi}
     limits: {cpu: "2", memory: 1Gi}
